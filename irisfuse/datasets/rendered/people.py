@@ -1,0 +1,53 @@
+"""Rendered subjects with two eyes each, and data sets of them."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from irisfuse.core.parallel import Progress, ordered_map, silent
+from irisfuse.core.values import UNITS, Unit
+from irisfuse.datasets.dataset import Dataset, Photo
+from irisfuse.datasets.rendered.eye import RenderedEye, render_eye
+from irisfuse.datasets.rendered.scene import Scene
+
+
+def render_sample(
+    subject: int,
+    unit: Unit = "left",
+    sample: int = 0,
+    difficulty: float = 0.3,
+    size: tuple[int, int] = (320, 240),
+) -> RenderedEye:
+    """One capture of one subject's eye. The same arguments give the same image."""
+    identity = 2 * subject + UNITS.index(unit)
+    scene = Scene.random(np.random.default_rng([identity, sample]), difficulty, size)
+    return render_eye(identity, scene)
+
+
+def render_dataset(
+    folder: str | Path,
+    subjects: int = 20,
+    samples: int = 4,
+    difficulty: float = 0.3,
+    size: tuple[int, int] = (320, 240),
+    progress: Progress = silent,
+) -> Dataset:
+    """Writes `folder`/001/left/1.png and so on."""
+
+    def write(job: tuple[int, Unit, int]) -> Photo:
+        subject, unit, sample = job
+        path = f"{subject:03d}/{unit}/{sample}.png"
+        file = Path(folder, path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        image = render_sample(subject, unit, sample, difficulty, size).image
+        Image.fromarray(image).save(file, compress_level=1)
+        return Photo(path, file, f"{subject:03d}", unit)
+
+    jobs = list(product(range(1, subjects + 1), UNITS, range(1, samples + 1)))
+    photos = []
+    for photo in ordered_map(write, jobs):
+        photos.append(photo)
+        progress("Rendering", len(photos), len(jobs))
+    return Dataset(Path(folder).name, tuple(photos))
