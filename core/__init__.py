@@ -1,0 +1,1 @@
+"""Values, contracts, and the way from an image to a decision."""

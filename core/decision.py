@@ -1,0 +1,48 @@
+"""The answer to a comparison."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from irisfuse.core.values import Unit
+
+
+@dataclass(frozen=True)
+class UnitResult:
+    """How one eye compared, at its best pair of samples."""
+
+    score: float
+    """The evidence of this eye alone."""
+    distance: float
+    """The fractional Hamming distance, averaged over the template's parts."""
+    rotation_degrees: float
+    """How far the probe is turned clockwise from the reference."""
+    bits: int
+    """How many bits were compared."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """True in an `if` only for a match."""
+
+    match: bool
+    score: float
+    """Evidence: at most one impostor in 10 ** score does as well."""
+    threshold: float
+    units: Mapping[Unit, UnitResult]
+
+    def __bool__(self) -> bool:
+        return self.match
+
+    @property
+    def distance(self) -> float:
+        """The Hamming distance of the best eye."""
+        return self._best.distance
+
+    @property
+    def rotation_degrees(self) -> float:
+        """The rotation of the best eye."""
+        return self._best.rotation_degrees
+
+    @property
+    def _best(self) -> UnitResult:
+        return max(self.units.values(), key=lambda unit: unit.score)

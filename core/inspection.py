@@ -1,0 +1,64 @@
+"""Everything that can be told of one image."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+
+from irisfuse.core.images import ImageSource
+from irisfuse.core.pictures import code_picture, overlay, stretched
+from irisfuse.core.pipeline import Capture, Pipeline
+from irisfuse.core.values import IrisCode
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection(Capture):
+    """A capture with each encoder's code."""
+
+    codes: Mapping[str, IrisCode]
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, image: ImageSource) -> Self:
+        """Runs `pipeline` on `image`."""
+        capture = pipeline.capture(image)
+        codes = {part: pipeline.encode(part, capture.texture) for part in pipeline.encoders}
+        return cls(**vars(capture), codes=codes)
+
+    def summary(self) -> dict[str, Any]:
+        """Geometry in pixels, and quality, ready for JSON."""
+        circles = {
+            name: {"x": contour.centre[0], "y": contour.centre[1], "radius": contour.radius}
+            for name, contour in vars(self.segmentation).items()
+            if name != "mask"
+        }
+        height, width = self.image.shape
+        frame = {"image": self.source, "width": width, "height": height}
+        return frame | circles | {"quality": asdict(self.quality)}
+
+    def describe(self) -> list[str]:
+        """The summary as lines of text."""
+        summary = self.summary()
+        circle = "centre ({x:.1f}, {y:.1f}), radius {radius:.1f} px"
+        return [
+            "{image}: {width} x {height}".format(**summary),
+            f"  pupil    {circle.format(**summary['pupil'])}",
+            f"  limbus   {circle.format(**summary['limbus'])}",
+            "  quality  " + ", ".join(f"{k} {v:.3g}" for k, v in summary["quality"].items()),
+        ]
+
+    def save_pictures(self, folder: str | Path, stem: str) -> list[Path]:
+        """Writes `stem`-overlay.png and so on. They are biometric data."""
+        pictures = {
+            "overlay": overlay(self.image, self.segmentation),
+            "texture": stretched(self.texture.pixels),
+            "mask": self.texture.mask * np.uint8(255),
+            **{f"code-{part}": code_picture(code) for part, code in self.codes.items()},
+        }
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        files = [Path(folder, f"{stem}-{name}.png") for name in pictures]
+        for file, picture in zip(files, pictures.values(), strict=True):
+            Image.fromarray(picture).save(file)
+        return files

@@ -1,0 +1,5 @@
+"""`python -m irisfuse`."""
+
+from irisfuse.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""The command line. A command's module is imported only when the command runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+MATCH, NO_MATCH, ERROR, UNUSABLE_IMAGE = 0, 1, 2, 3
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+COMMANDS = {
+    "demo": ("demo", "Render some eyes, enrol and verify them, and run a study."),
+    "enroll": ("matching", "Store a subject's eyes in the gallery."),
+    "verify": ("matching", "Check that eyes belong to a subject."),
+    "identify": ("matching", "Search the gallery for the owner of eyes."),
+    "gallery": ("gallery", "Set up and look after a gallery."),
+    "compare": ("images", "Check that two images show the same eye."),
+    "inspect": ("images", "Show what is found in images."),
+    "score": ("scores", "Score every pair of images in a data set."),
+    "metrics": ("scores", "Give the error rates of a score file."),
+    "study": ("studies", "Compare encoders and fusion rules on images."),
+    "fuse": ("studies", "Compare fusion rules on score files."),
+    "train": ("train", "Fit and calibrate a recipe on a data set."),
+    "plugins": ("plugins", "List, check and create plugins."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(
+            import_module(f"irisfuse.cli.{COMMANDS[cmd_name][0]}"), cmd_name
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Maps every failure to its exit code: click's and Python's own is 1, which is no match."""
+        from irisfuse.cli.output import warn
+        from irisfuse.core.errors import IrisFuseError, UnusableImageError
+
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except click.exceptions.Exit:
+            raise
+        except click.ClickException as error:
+            error.show()
+            ctx.exit(ERROR)
+        except (KeyboardInterrupt, click.Abort):
+            warn("Interrupted.")
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(_PIPE_CLOSED)
+        except IrisFuseError as error:
+            warn(str(error))
+            ctx.exit(UNUSABLE_IMAGE if isinstance(error, UnusableImageError) else ERROR)
+        except OSError as error:
+            warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+            ctx.exit(ERROR)
+        except (Exception, SystemExit) as error:
+            if os.environ.get("IRISFUSE_TRACEBACK"):
+                sys.excepthook(*sys.exc_info())
+            warn(f"Unexpected {error!r}. Set IRISFUSE_TRACEBACK=1 to see where.")
+            ctx.exit(ERROR)
+        return result
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="irisfuse", prog_name="irisfuse")
+def cli() -> None:
+    """Iris recognition and biometric fusion.
+
+    Exit codes: 0 done or match, 1 no match, 2 error, 3 unusable image.
+    """
+
+
+def main() -> None:
+    """The `irisfuse` program."""
+    # Work is spread over images and pairs, so the libraries' own thread pools would only compete.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    cli(prog_name="irisfuse")

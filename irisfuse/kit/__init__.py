@@ -1,0 +1,1 @@
+"""Checks and a scaffold for plugin authors."""

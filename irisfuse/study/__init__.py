@@ -1,0 +1,1 @@
+"""Scores, metrics, training and comparative studies."""

@@ -1,0 +1,1 @@
+"""The built-in methods. They load by entry point, as any other plugin does."""

@@ -1,0 +1,11 @@
+"""The built-in segmenters."""
+
+from irisfuse.core.contracts import Segmenter
+from irisfuse.core.hookspecs import hookimpl
+from irisfuse.plugins.segmenters.neural import NeuralSegmenter
+
+
+@hookimpl
+def irisfuse_segmenters() -> list[type[Segmenter]]:
+    """Offers them to the registry."""
+    return [NeuralSegmenter]
