@@ -2,10 +2,13 @@
 
 from irisfuse.core.contracts import Encoder
 from irisfuse.core.hookspecs import hookimpl
+from irisfuse.plugins.encoders.gabor import GaborEncoder
+from irisfuse.plugins.encoders.ko import KoEncoder
+from irisfuse.plugins.encoders.ma import MaEncoder
 from irisfuse.plugins.encoders.masek import MasekEncoder
 
 
 @hookimpl
 def irisfuse_encoders() -> list[type[Encoder]]:
     """Offers them to the registry."""
-    return [MasekEncoder]
+    return [MasekEncoder, MaEncoder, KoEncoder, GaborEncoder]

@@ -2,9 +2,11 @@
 
 from irisfuse.core.contracts import TemplateFuser
 from irisfuse.core.hookspecs import hookimpl
+from irisfuse.plugins.template_fusers.concatenate import ConcatenateFuser
+from irisfuse.plugins.template_fusers.selective_bits import SelectiveBitsFuser
 
 
 @hookimpl
 def irisfuse_template_fusers() -> list[type[TemplateFuser]]:
     """Offers them to the registry."""
-    return []
+    return [SelectiveBitsFuser, ConcatenateFuser]
