@@ -42,6 +42,7 @@ def frame_sample(seed: int) -> Sample:
         coarse = rng.integers(0, 256, rng.integers(2, side // rng.choice([1, 4, 16]), 2), np.uint8)
         image = cv2.resize(coarse, (side, side), interpolation=int(rng.integers(3)))
     image = _cut_edges(rng, image, (x, y), radius * rng.uniform(0.9, 3.5), chance=0.8)
+    image, _ = _cover(rng, image, (x, y), radius)
     found = ((x - 0.5) / 2, (y - 0.5) / 2, eye.truth.limbus.radius / 2 * (kind == "eye"))
     return _halved(image), np.array(found, np.float32)
 
@@ -55,6 +56,8 @@ def crop_sample(seed: int) -> Sample:
     eye = render_eye(seed, scene)
     pupil, limbus, clear = eye.truth.pupil, eye.truth.limbus, np.asarray(eye.truth.mask)
     image = _cut_edges(rng, eye.image, limbus.centre, radius * rng.uniform(0.7, 1.3), chance=0.2)
+    image, covered = _cover(rng, image, limbus.centre, radius)
+    clear = clear & ~covered
     discs = np.stack([_soft_disc(pupil, 2.0), _soft_disc(limbus, 3.0)])
     return _halved(image), discs, _halved(clear * np.uint8(255))
 
@@ -81,6 +84,20 @@ def _soft_disc(contour: Contour, width: float) -> Array:
     edge = np.interp(np.arctan2(y, x), turn(len(radii)), radii, period=2 * np.pi)
     disc: Array = np.rint(127.5 * (1 + np.tanh((edge - np.hypot(x, y)) / (2 * width))))
     return disc.astype(np.uint8)
+
+
+def _cover(
+    rng: np.random.Generator, image: Array, centre: tuple[float, float], radius: float
+) -> tuple[Array, Array]:
+    """Sometimes hides up to half of the iris behind something flat. Returns where, too."""
+    if rng.random() > 0.07:
+        return image, np.zeros(image.shape, bool)
+    angle = rng.integers(4) * np.pi / 2 if rng.random() < 0.6 else rng.uniform(0, 2 * np.pi)
+    y, x = np.indices(image.shape)
+    beyond = (x - centre[0]) * np.cos(angle) + (y - centre[1]) * np.sin(angle)
+    covered = beyond > radius * rng.uniform(-0.15, 0.8)
+    flat = rng.uniform(0, 255) + rng.choice([0, 2]) * rng.standard_normal(image.shape)
+    return np.where(covered, np.clip(flat, 0, 255).astype(np.uint8), image), covered
 
 
 def _cut_edges(

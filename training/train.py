@@ -12,8 +12,8 @@ from torch.nn import functional
 BATCH = 16
 WEIGHTS = Path(__file__).parents[1] / "plugins" / "segmenters" / "neural"
 RECIPES = {
-    "locator": (networks.locator, networks.locator_loss, samples.frame_sample, 40_000, 30_000),
-    "outliner": (networks.outliner, networks.outliner_loss, samples.crop_sample, 50_000, 40_000),
+    "locator": (networks.locator, networks.locator_loss, samples.frame_sample, 40_000, 24_000),
+    "outliner": (networks.outliner, networks.outliner_loss, samples.crop_sample, 60_000, 40_000),
 }
 
 

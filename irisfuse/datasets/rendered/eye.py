@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from irisfuse.core.values import Array, Grey, Segmentation
@@ -47,6 +48,9 @@ def _illumination(canvas: Canvas) -> Array:
 def _expose(canvas: Canvas, light: Array) -> Grey:
     scene = canvas.scene
     light = canvas.soften(light, scene.blur * canvas.pixel) * canvas.vary(1, 0.6, 1.35)
+    if canvas.sometimes(0.1):  # the eye moved during the exposure
+        length = 2 * int(canvas.vary(0, 0, 0.05) * scene.radius) + 1
+        light = cv2.blur(light, (length, 1) if canvas.rng.random() < 0.5 else (1, length))
     levels = 255 * np.clip(light, 1e-4, 1) ** canvas.vary(1, 0.65, 1.3)
     levels += scene.noise * canvas.rng.standard_normal(canvas.shape, dtype=np.float32)
     return np.clip(levels + 0.5, 0, 255).astype(np.uint8)

@@ -71,6 +71,7 @@ def draw_eyeball(canvas: Canvas, identity: int) -> Eyeball:
     white = float(sclera) * (
         1
         + vary(0.01, 0, 0.035) * canvas.mottle(0.25)
+        + vary(0.005, 0, 0.025) * canvas.mottle(0.07)
         + vary(0, -0.09, 0.09) * np.clip(u, -2, 2)
         - vary(0.1, -0.05, 0.4) * np.clip(past_limbus, 0, 1.3) ** 2
     )

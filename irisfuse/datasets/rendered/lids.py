@@ -58,6 +58,12 @@ def draw_lids(canvas: Canvas, lids: Lids, eyeball: Array, shade: float) -> tuple
     eyeball = eyeball * (1 - vary(0.15, 0, 0.55) * ridge(below_upper, vary(0.2, 0.06, 0.5)))
     eyeball *= 1 - vary(0.05, -0.1, 0.3) * ridge(above_lower, vary(0.04, 0.02, 0.12))
 
+    for side in (-1, 1):
+        if canvas.sometimes(0.4):  # the eyeball curves away from the lamp, or the nose shades it
+            across = side * canvas.u + vary(0.1, -0.1, 0.4) * (canvas.v - vary(0, -0.7, 0.7)) ** 2
+            shadow = ramp(across - vary(1.3, 0.6, 1.8), vary(0.3, 0.1, 0.6))
+            eyeball *= 1 - vary(0.3, 0.1, 0.65) * shadow
+
     tone = vary(0.72, 0.75 * shade + 0.08, min(1.9 * shade + 0.3, 1.25))
     skin = (
         1

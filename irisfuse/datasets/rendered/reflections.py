@@ -46,7 +46,12 @@ def draw_glasses(canvas: Canvas, image: Array) -> tuple[Array, Array]:
     haze = uniform(0, 0.3) * blots(int(rng.integers(3)), 0.4, 1.5, uniform(0.02, 0.1))
     glare = blots(int(rng.integers(4)), 0.06, 0.5, uniform(0.01, 0.04))
     halo = uniform(0, 0.8) * canvas.soften(glare, 0.1)
-    return image + uniform(0, 0.08) + haze + 1.5 * glare + halo, (frame > 0.3) | (glare > 0.1)
+    if rng.random() < 0.5:  # a lamp just outside the view floods a dusty lens
+        distance = np.hypot(canvas.u - uniform(-2.2, 2.2), 0.6 * canvas.v - uniform(-0.8, 0.8))
+        dust = np.maximum(canvas.mottle(0.04) - 1.5, 0)
+        halo += uniform(0.2, 1.2) * np.exp(-distance / uniform(0.2, 0.8)) * (1 + uniform() * dust)
+    hidden = (frame > 0.3) | (glare > 0.1) | (halo > 0.6)
+    return image + uniform(0, 0.08) + haze + 1.5 * glare + halo, hidden
 
 
 def _oval(count: int, a: float, b: float, tilt: float = 0.0, roundness: float = 1.0) -> Array:
