@@ -15,6 +15,17 @@ from irisfuse.core.values import Array
 
 C = TypeVar("C", bound=Component)
 
+# A broader filter on more bands than Masek's own, in as many bits.
+_FINE_MASEK: Any = {
+    "name": "masek",
+    "wavelength": 16,
+    "bandwidth": 0.35,
+    "bands": 19,
+    "band_rows": 3,
+    "smoothing": 1.6,
+    "step": 2,
+}
+
 
 class Choice(Settings):
     """A component by name: `"masek"`, or with parameters, `{name = "masek", wavelength = 20}`."""
@@ -41,7 +52,7 @@ class Recipe(Settings):
 
     segmenter: Choice = Field(default_factory=lambda: Choice(name="neural"))
     sheet: RubberSheet = Field(default_factory=RubberSheet)
-    encoders: tuple[Choice, ...] = Field(default_factory=lambda: (Choice(name="masek"),))
+    encoders: tuple[Choice, ...] = Field((_FINE_MASEK,), validate_default=True)
     template_fuser: Choice | None = None
     score_fuser: Choice = Field(default_factory=lambda: Choice(name="sum"))
     masks: bool = Field(True, description="Leave occluded bits out of comparisons")

@@ -49,7 +49,7 @@ class RubberSheet(Settings):
             return Texture(pixels - light + NEUTRAL, mask)
         if self.brightness == "masked":
             weight = mask.astype(np.float32)
-            window = (self.columns // 16 - 1, self.rows // 4 - 1)
+            window = (self.columns // 40 * 2 + 1, self.rows // 5 * 2 + 1)
             light = ring_mean(pixels * weight, window) / (ring_mean(weight, window) + 1e-4)
             return Texture(NEUTRAL * (1 + weight * (pixels - light) / (light + 8)), mask)
         return texture
