@@ -98,13 +98,13 @@ def agreement(probes: Sequence[Part], eyes: Array) -> Floats:
     """
     from scipy.sparse import csr_array
 
-    templates = [Template({"": probe}) for probe in probes]
+    templates = [Template({"code": probe}) for probe in probes]
     rotations = len(probes[0].words)
     upright = np.concatenate([_signs(probe, [rotations // 2]) for probe in probes])
     surplus, pairs = np.zeros((2, upright.shape[1]), np.int64), np.zeros((2, 1), np.int64)
     for start in range(0, len(probes), _BATCH):
         first, stop = max(start - _NEIGHBOURS, 0), start + _BATCH
-        shifts = Bank.of(templates[first:stop]).compare(templates[start:stop])[""].shift
+        shifts = Bank.of(templates[first:stop]).compare(templates[start:stop])["code"].shift
         for probe, shift in enumerate(shifts, start):
             # One row for each rotation at which genuine, or impostor, references fit best.
             impostor = eyes[first:probe] != eyes[probe]
