@@ -18,9 +18,9 @@ class GaborEncoder(Encoder):
     name = "gabor"
     version = 1
     wavelengths: tuple[Annotated[float, Field(gt=2)], ...] = Field(
-        (16, 32), min_length=1, description="In texture columns"
+        (14, 28), min_length=1, description="In texture columns"
     )
-    angular_sigma: float = Field(0.35, gt=0, description="Of the envelope, in wavelengths")
+    angular_sigma: float = Field(0.3, gt=0, description="Of the envelope, in wavelengths")
     radial_sigma: float = Field(2, ge=0.25, description="Of the envelope, in texture rows")
     rings: int = Field(10, gt=0, le=512, description="How many, evenly spaced")
     reach: float = Field(0.8, gt=0, le=1, description="The share of the iris's width they cover")

@@ -25,7 +25,6 @@ class KoEncoder(Encoder):
     cell_rows: int = Field(3, gt=0, description="A cell's height in texture rows")
     group: int = Field(5, ge=2, le=64, description="Cells in a group")
     sector: float = Field(90, gt=0, le=180, description="The width of each sector, in degrees")
-    inclusive: int = 0
 
     def encode(self, texture: Texture) -> IrisCode:
         bits, mask = self._planes(texture, np.zeros(1, int))
@@ -58,9 +57,9 @@ class KoEncoder(Encoder):
 
         grey = cells(texture.pixels, _SUBLEVELS)
         bits = np.empty((len(shifts), 2, 2, rows, 2 * wide), bool)
-        along = slopes(np.moveaxis(grey.reshape(rows, len(shifts), -1, group), -1, 0), self.inclusive)
+        along = slopes(np.moveaxis(grey.reshape(rows, len(shifts), -1, group), -1, 0))
         bits[:, :, 0] = along.transpose(3, 0, 2, 4, 1).reshape(len(shifts), 2, rows, -1)
-        across = slopes(np.moveaxis(grey.reshape(-1, group, len(shifts), 2 * wide), 1, 0), self.inclusive)
+        across = slopes(np.moveaxis(grey.reshape(-1, group, len(shifts), 2 * wide), 1, 0))
         bits[:, :, 1] = across.transpose(3, 0, 2, 1, 4).reshape(len(shifts), 2, rows, -1)
         visible = cells(texture.mask, self.cell_rows) > 0.7 * self.cell_rows * cell
         mask = np.empty_like(bits)
@@ -68,19 +67,19 @@ class KoEncoder(Encoder):
         return bits, mask
 
 
-def slopes(groups: Array, inclusive: int) -> Bools:
-    """(cells, ...) integers to (up or down, cells, ...)."""
+def slopes(groups: Array) -> Bools:
+    """(cells, ...) integers to (up or down, cells, ...).
+
+    A cell is on a slope if it lies from the least to the greatest cumulative sum of deviations
+    from its group's mean, both included. The slope is upward if the least comes first.
+    """
     size = len(groups)
     sums = np.ascontiguousarray(groups) * size - groups.sum(axis=0, dtype=np.int32)
-    for k in range(1, size):
+    for k in range(1, size):  # numpy accumulates slowly along a short axis
         sums[k] += sums[k - 1]
-    low, high = sums == sums.min(axis=0), sums == sums.max(axis=0)
+    reached: Bools = np.stack([sums == sums.min(axis=0), sums == sums.max(axis=0)])
     for k in range(1, size):
-        low[k] |= low[k - 1]
-        high[k] |= high[k - 1]
-    out = np.stack([low & ~high, high & ~low])
-    if inclusive == 1:
-        out[:, 1:] |= out[:, :-1].copy()
-    if inclusive == 2:
-        out = np.roll(out, 1, axis=1)
-    return out
+        reached[:, k] |= reached[:, k - 1]
+    between = reached & ~reached[::-1]
+    between[:, 1:] |= between[:, :-1].copy()
+    return between

@@ -26,7 +26,7 @@ class MaEncoder(Encoder):
         (3, 4), min_length=1, description="Of the transform; level n has a scale of 2^n columns"
     )
     threshold: float = Field(
-        0.2, ge=0, description="The least height of an extremum, over its signal's mean magnitude"
+        0.3, ge=0, description="The least height of an extremum, over its signal's mean magnitude"
     )
     bands: int = Field(10, gt=0, description="How many, from the pupil outwards")
     band_rows: int = Field(5, gt=0, description="Texture rows averaged into a band")
