@@ -84,6 +84,10 @@ class Encoder(Component):
         """
         return None
 
+    def encode_turned(self, texture: Texture, shifts: Array) -> IrisCode | None:
+        """Optional: the codes of `texture.turned(shift)` for all shifts at once, stacked."""
+        return None
+
     def fit(self, textures: Sequence[Texture], eyes: Array) -> State:
         """Learns from textures. `eyes` holds one integer each, equal for the same eye."""
         return {}

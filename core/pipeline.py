@@ -157,7 +157,16 @@ class Pipeline:
 
     def _turned(self, part: str, texture: Texture, code: IrisCode, shifts: Array) -> IrisCode:
         """The (rotations, bits) code, by rolling where the encoder allows it."""
-        step = self.encoders[part].angular_step or self.recipe.sheet.columns
+        encoder = self.encoders[part]
+        with blaming(encoder):
+            at_once = encoder.encode_turned(texture, shifts) if len(shifts) > 1 else None
+        if at_once is not None:
+            if checked_code(encoder, at_once).bits.shape != (len(shifts), *code.bits.shape):
+                raise broken(encoder, f"returned shape {at_once.bits.shape} from encode_turned")
+            masked = code.mask is not None and at_once.mask is not None
+            mask = np.asarray(at_once.mask).reshape(len(shifts), -1) if masked else None
+            return IrisCode(at_once.bits.reshape(len(shifts), -1), mask)
+        step = encoder.angular_step or self.recipe.sheet.columns
         codes = {
             int(rest): self.encode(part, texture.turned(rest)) if rest else code
             for rest in np.unique(shifts % step)
@@ -167,7 +176,7 @@ class Pipeline:
             out = np.empty((len(shifts), *code.bits.shape), bool)
             for rest, plane in planes.items():
                 chosen = shifts % step == rest
-                turns = shifts[chosen] // step * (self.encoders[part].angular_step is not None)
+                turns = shifts[chosen] // step * (encoder.angular_step is not None)
                 out[chosen] = _rolled(plane, turns)
             return out.reshape(len(shifts), -1)
 

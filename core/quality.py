@@ -1,11 +1,16 @@
-"""What an image offers for recognition, and the refusal of one that offers too little."""
+"""What an image offers for recognition, and the refusal of one that could match a stranger."""
 
 from dataclasses import dataclass
 
+from irisfuse.core.artefacts import Survey, featureless
 from irisfuse.core.errors import UnusableImageError
 from irisfuse.core.values import Grey, Segmentation, Texture
 
+MIN_RADIUS = 20
 MIN_VISIBLE = 0.1
+MIN_DETAIL = 0.1
+MIN_SIGNAL_TO_NOISE = 1.15
+MAX_STRIPES = 0.42
 
 
 @dataclass(frozen=True)
@@ -13,19 +18,53 @@ class Quality:
     """Measures that every capture has."""
 
     visible: float
-    """The share of the iris that is unoccluded and textured."""
+    """The share of the iris that is unoccluded, and neither flat nor saturated."""
     radius: float
     """Of the iris, in pixels."""
     dilation: float
     """The pupil's radius over the iris's."""
+    detail: float
+    """The amplitude of the iris's pattern, in grey levels."""
+    signal_to_noise: float
+    """`detail` over what the image's pixel noise alone would give."""
+    stripes: float
+    """How far one straight wave stands out of the pattern, from 0 to about 0.6."""
 
 
 def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[Texture, Quality]:
     """Masks what has no texture and measures the rest, or raises `UnusableImageError`."""
     radius = segmentation.limbus.radius
-    quality = Quality(float(texture.mask.mean()), radius, segmentation.pupil.radius / radius)
-    if quality.visible < MIN_VISIBLE:
+    if radius < MIN_RADIUS:
         raise UnusableImageError(
-            f"only {quality.visible:.0%} of the iris is visible. Retake it with the eye wide open."
+            f"the iris is only {2 * radius:.0f} pixels wide ({2 * MIN_RADIUS} are needed). "
+            "Retake it from closer."
+        )
+    clear = float(texture.mask.mean())
+    if clear < MIN_VISIBLE:
+        raise UnusableImageError(
+            f"only {clear:.0%} of the iris is visible. Retake it with the eye wide open."
+        )
+    texture = Texture(texture.pixels, texture.mask & ~featureless(texture.pixels))
+    survey = Survey(image, segmentation, texture)
+    visible, detail = float(texture.mask.mean()), survey.detail()
+    if visible < MIN_VISIBLE or detail < MIN_DETAIL:
+        raise UnusableImageError(
+            "the iris shows no pattern. Retake it in focus, neither too dark nor too bright."
+        )
+    dilation = segmentation.pupil.radius / radius
+    quality = Quality(visible, radius, dilation, detail, detail / survey.noise(), survey.stripes())
+    if quality.signal_to_noise < MIN_SIGNAL_TO_NOISE:
+        raise UnusableImageError(
+            "the iris shows no pattern above the noise. Retake it in focus, with more light."
+        )
+    # An iris that was cut out has blank surroundings; a grainy drawing has the same grain in both.
+    if 0.4 < survey.surroundings() / detail < 2.5:
+        raise UnusableImageError(
+            "no eye was found: the disc has neither lids nor sclera around it."
+        )
+    if quality.stripes > MAX_STRIPES:
+        raise UnusableImageError(
+            "straight stripes run across the iris, as from flicker, interference or a photographed "
+            "screen. They would match other striped images: check the camera and retake it."
         )
     return texture, quality

@@ -27,10 +27,7 @@ class RubberSheet(Settings):
 
     def unwrap(self, image: Grey, segmentation: Segmentation) -> Texture:
         """The texture in the image's own grey levels."""
-        inner = segmentation.pupil.resampled(self.columns).astype(np.float32)
-        outer = segmentation.limbus.resampled(self.columns).astype(np.float32)
-        outward = ((np.arange(self.rows, dtype=np.float32) + 0.5) / self.rows)[:, None]
-        x, y = (inner[:, axis] + (outer[:, axis] - inner[:, axis]) * outward for axis in (0, 1))
+        x, y = sheet_grid(segmentation, self.rows, self.columns)
         visible = segmentation.mask
         visible = np.ones(image.shape, bool) if visible is None else visible
         mask = cv2.remap(visible.view(np.uint8), x, y, cv2.INTER_NEAREST).view(bool)
@@ -53,6 +50,17 @@ class RubberSheet(Settings):
             light = ring_mean(pixels * weight, window) / (ring_mean(weight, window) + 1e-4)
             return Texture(NEUTRAL * (1 + weight * (pixels - light) / (light + 8)), mask)
         return texture
+
+
+def sheet_grid(segmentation: Segmentation, rows: int, columns: int) -> tuple[Array, Array]:
+    """Where in the image each pixel of a texture of that size lies: float32 x and y."""
+    inner, outer = (
+        contour.resampled(columns).T.astype(np.float32, order="C")
+        for contour in (segmentation.pupil, segmentation.limbus)
+    )
+    outward = ((np.arange(rows, dtype=np.float32) + 0.5) / rows)[:, None]
+    x, y = inner[:, None] + (outer - inner)[:, None] * outward
+    return x, y
 
 
 def ring_mean(values: Array, window: tuple[int, int]) -> Array:
