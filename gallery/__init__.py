@@ -1,1 +1,5 @@
-"""The SQLite gallery."""
+"""Enrolled eyes in one SQLite file: enrol, verify, identify."""
+
+from irisfuse.gallery.gallery import Gallery
+
+__all__ = ["Gallery"]

@@ -1,0 +1,62 @@
+"""New samples that can't all be one person's left and right eyes."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from irisfuse.core.comparison import Bank
+from irisfuse.core.model import DEFAULT_FMR, Model
+from irisfuse.core.values import UNITS, Bools, Unit
+from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable
+from irisfuse.gallery.presentation import OTHER
+
+STRANGER_RATE = 1e-4
+"""How often a stranger's eye, given by mistake, may pass for another sample of the subject's."""
+
+
+def conflicts(
+    model: Model, name: str, new: Sequence[NewSample], enrolled: Mapping[Unit, Bank]
+) -> dict[NewSample, str]:
+    """The samples to refuse, each with its reason. The others agree among themselves."""
+    found: dict[NewSample, str] = {}
+    fitting: dict[Unit, list[NewSample]] = {}
+    for unit in UNITS:
+        own = [sample for sample in new if sample.unit == unit]
+        fits = _belonging(model, own, unit, enrolled.get(unit))
+        fitting[unit] = [sample for sample, fit in zip(own, fits, strict=True) if fit]
+        others = (
+            f"the {unit} eye that is enrolled for {name!r}"
+            if unit in enrolled
+            else f"the other images of the {unit} eye of {name!r}"
+        )
+        found |= {s: f"does not match {others}." for s in own if s not in fitting[unit]}
+    for unit in UNITS:
+        own, other = [sample for sample in new if sample.unit == unit], OTHER[unit]
+        banks = [enrolled[other]] if other in enrolled else []
+        # Of two new eyes that are one, the left is kept, unless only the right was enrolled.
+        kept = [sample for sample in fitting[other] if sample not in found]
+        if kept and unit == "right" and (unit not in enrolled or other in enrolled):
+            banks.append(Bank.of([sample.probes[other] for sample in kept]))
+        for bank in banks if own else []:
+            threshold = reachable(model, other, DEFAULT_FMR / bank.size)
+            same = (pair_evidence(model, own, other, bank) >= threshold).any(axis=1)
+            reason = f"is given as the {unit} eye of {name!r}, but is the same eye as the {other}."
+            found |= {sample: reason for sample, alike in zip(own, same, strict=True) if alike}
+    return found
+
+
+def _belonging(model: Model, own: list[NewSample], unit: Unit, enrolled: Bank | None) -> Bools:
+    """Which samples a chain of matches links to the enrolled ones, or else to most others."""
+    pairs = len(own) - 1 + (enrolled.size if enrolled else 0)
+    if not own or not pairs:
+        return np.ones(len(own), bool)
+    threshold = reachable(model, unit, STRANGER_RATE / pairs)
+    among = pair_evidence(model, own, unit, Bank.of([sample.probes[unit] for sample in own]))
+    linked = (among >= threshold) | (threshold <= among.T) | np.eye(len(own), dtype=bool)
+    if enrolled:
+        reached = (pair_evidence(model, own, unit, enrolled) >= threshold).any(axis=1)
+    else:
+        reached = linked[linked.sum(axis=1).argmax()]
+    while (wider := linked[reached].any(axis=0)).sum() > reached.sum():
+        reached = wider
+    return np.asarray(reached)

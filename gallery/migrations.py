@@ -1,0 +1,82 @@
+"""The file format, as numbered migrations. A released one is never edited: append the next.
+
+`names` and `samples` only grow at their ends, and a row of theirs is erased by setting it to NULL.
+Deleting a row, growing one or indexing its content would make SQLite move rows between pages, and
+even with secure_delete a moved row can leave a copy behind that no later deletion reaches.
+"""
+
+import sqlite3
+from contextlib import closing
+from functools import cache
+
+APPLICATION_ID = int.from_bytes(b"Iris")
+
+_CREATE = (
+    "CREATE TABLE model (digest BLOB NOT NULL, content BLOB NOT NULL)",
+    "CREATE TABLE rules (fmr REAL NOT NULL, fpir REAL NOT NULL, policy TEXT NOT NULL)",
+    "CREATE TABLE subjects (id INTEGER PRIMARY KEY AUTOINCREMENT, enrolled INTEGER NOT NULL)",
+    """CREATE TABLE names (
+        id INTEGER PRIMARY KEY, subject INTEGER REFERENCES subjects, bucket INTEGER, name TEXT
+    )""",
+    "CREATE UNIQUE INDEX names_by_subject ON names (subject) WHERE subject IS NOT NULL",
+    "CREATE INDEX names_by_bucket ON names (bucket) WHERE bucket IS NOT NULL",
+    """CREATE TABLE samples (
+        id INTEGER PRIMARY KEY, subject INTEGER REFERENCES subjects,
+        unit TEXT CHECK (unit IN ('left', 'right')), enrolled INTEGER, visible REAL,
+        image_digest BLOB, checksum INTEGER, template BLOB
+    )""",
+    "CREATE INDEX samples_by_subject ON samples (subject, unit) WHERE subject IS NOT NULL",
+    "CREATE TABLE blocks (id INTEGER PRIMARY KEY, stamp INTEGER NOT NULL)",
+    """CREATE TRIGGER sample_added AFTER INSERT ON samples BEGIN
+        REPLACE INTO blocks VALUES (new.id / 8192, random());
+    END""",
+    """CREATE TRIGGER sample_erased AFTER UPDATE ON samples BEGIN
+        REPLACE INTO blocks VALUES (new.id / 8192, random());
+        DELETE FROM duplicates WHERE sample = new.id OR earlier = new.id;
+    END""",
+    """CREATE TABLE duplicates (
+        sample INTEGER NOT NULL REFERENCES samples, earlier INTEGER NOT NULL REFERENCES samples,
+        score REAL NOT NULL, PRIMARY KEY (sample, earlier)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX duplicates_by_earlier ON duplicates (earlier)",
+    """CREATE TABLE log (
+        id INTEGER PRIMARY KEY, time INTEGER NOT NULL, event TEXT NOT NULL, subject INTEGER,
+        detail TEXT NOT NULL
+    )""",
+)
+BLOCK_SAMPLES = 8192
+"""How many sample ids share a row of `blocks`, as the triggers have it."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_CREATE,)
+"""The statements that lead to version 1, to version 2, and so on."""
+
+
+def version_of(db: sqlite3.Connection) -> int:
+    """The format version of the file; 0 for an empty one."""
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(db: sqlite3.Connection, target: int | None = None) -> None:
+    """Brings the file to `target`, or the newest version, within the caller's transaction."""
+    for number in range(version_of(db), len(MIGRATIONS) if target is None else target):
+        for statement in MIGRATIONS[number]:
+            db.execute(statement)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {number + 1}")
+
+
+def has_own_schema(db: sqlite3.Connection) -> bool:
+    """Whether the file has the tables and triggers of its version, and no others."""
+    return _schema(db) == _expected_schema(version_of(db))
+
+
+def _schema(db: sqlite3.Connection) -> set[bytes]:
+    query = "SELECT CAST(sql AS BLOB) FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat?'"
+    return {sql for (sql,) in db.execute(query)}
+
+
+@cache
+def _expected_schema(version: int) -> set[bytes]:
+    with closing(sqlite3.connect(":memory:")) as db:
+        migrate(db, version)
+        return _schema(db)

@@ -1,0 +1,87 @@
+"""The images that somebody shows, made into probes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+
+import numpy as np
+
+from irisfuse.core.errors import InputError, UnusableImageError
+from irisfuse.core.images import ImageSource
+from irisfuse.core.model import Model
+from irisfuse.core.parallel import ordered_map
+from irisfuse.core.template import Template
+from irisfuse.core.values import UNITS, Texture, Unit
+from irisfuse.gallery.rules import Policy
+
+Images = ImageSource | Iterable[ImageSource] | None
+"""One eye: a path or an array, several of them, or nothing."""
+
+MAX_IMAGES = 100
+OTHER: Mapping[Unit, Unit] = {"left": "right", "right": "left"}
+
+
+def labelled(left: Images, right: Images) -> list[tuple[Unit, ImageSource]]:
+    """Each image with its unit."""
+    images: list[tuple[Unit, ImageSource]] = []
+    for unit, given in zip(UNITS, (left, right), strict=True):
+        if given is None:
+            continue
+        several = isinstance(given, Iterable) and not isinstance(given, str | bytes | np.ndarray)
+        for count, image in enumerate(given if several else [given], 1):  # type: ignore[arg-type]
+            if not isinstance(image, str | PathLike | np.ndarray):
+                raise InputError(
+                    f"The {unit} eye is a {type(image).__name__}, not a path or a numpy array."
+                )
+            if count > MAX_IMAGES:
+                raise InputError(f"More than {MAX_IMAGES} images of the {unit} eye. Give fewer.")
+            images.append((unit, image))
+    if not images:
+        raise InputError("No image was given. Give a left eye, a right eye or both.")
+    return images
+
+
+def supported_units(model: Model) -> list[Unit]:
+    """The eyes that the model can compare."""
+    return [unit for unit in UNITS if (unit,) in model.calibration]
+
+
+@dataclass(frozen=True, eq=False)
+class Presentation:
+    """The usable images by unit, and why the others are not."""
+
+    textures: Mapping[Unit, list[Texture]]
+    probes: Mapping[Unit, list[Template]]
+    unusable: list[tuple[Unit, UnusableImageError]]
+
+    @property
+    def notes(self) -> list[str]:
+        """A line for each image that was left out."""
+        return [f"A {unit} image was left out. {error}" for unit, error in self.unusable]
+
+
+def present(model: Model, images: list[tuple[Unit, ImageSource]], policy: Policy) -> Presentation:
+    """Leaves out unusable images while the policy can do without. An unreadable one is an error."""
+    if policy == "both" and len({unit for unit, _ in images}) < len(UNITS):
+        raise InputError("This gallery demands both eyes. Give a left and a right image.")
+
+    def encode(job: tuple[Unit, ImageSource]) -> tuple[Texture, Template] | UnusableImageError:
+        try:
+            texture = model.pipeline.capture(job[1]).texture
+        except UnusableImageError as error:
+            return error
+        return texture, model.pipeline.probe(texture, job[0])
+
+    textures: dict[Unit, list[Texture]] = {}
+    probes: dict[Unit, list[Template]] = {}
+    unusable = []
+    for (unit, _), outcome in zip(images, ordered_map(encode, images), strict=True):
+        if isinstance(outcome, UnusableImageError):
+            unusable.append((unit, outcome))
+        else:
+            textures.setdefault(unit, []).append(outcome[0])
+            probes.setdefault(unit, []).append(outcome[1])
+    for unit, error in unusable:
+        if not probes or (policy == "both" and unit not in probes):
+            raise error
+    return Presentation(textures, probes, unusable)

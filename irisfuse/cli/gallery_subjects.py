@@ -1,0 +1,140 @@
+"""The `gallery` commands on who is enrolled."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from irisfuse.cli import ERROR, gallery_options, options
+from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
+from irisfuse.core.errors import InputError
+from irisfuse.core.values import UNITS, Unit
+from irisfuse.gallery import Gallery
+from irisfuse.gallery.duplicates import FALSE_ALARM_RATE, Duplicate
+
+
+@click.command("import")
+@click.argument("dataset", type=options.PATH)
+@gallery_options.accept_poor
+@click.option("--workers", type=click.IntRange(min=1), help="Threads. Default: one for each core.")
+@gallery_options.gallery
+@options.as_json
+@click.pass_context
+def import_dataset(
+    ctx: click.Context,
+    dataset: Path,
+    accept_poor: bool,
+    workers: int | None,
+    gallery: Gallery,
+    as_json: bool,
+) -> None:
+    """Enrol a folder or a CSV of images. Run it again to resume."""
+    with progress_bars() as progress:
+        done = gallery.import_dataset(
+            dataset, accept_poor=accept_poor, workers=workers, progress=progress
+        )
+    if as_json:
+        say_json(asdict(done))
+    else:
+        for skipped in done.skipped:
+            say(f"Skipped {skipped.path}: {skipped.reason}")
+        for subject in done.extended:
+            say(f"Added to the existing subject {subject}.")
+        for pair in done.duplicates:
+            say(f"Kept, but perhaps one person: {_sharing(pair)}.")
+        say(
+            f"New subjects: {len(done.created):,}. Images stored: {done.stored:,}; already "
+            f"enrolled: {done.already_enrolled:,}; skipped: {len(done.skipped):,}."
+        )
+    if not done.stored and not done.already_enrolled:
+        warn(f"{dataset}: no image could be enrolled.")
+        ctx.exit(ERROR)
+
+
+@click.command("list")
+@gallery_options.gallery
+@options.as_json
+def list_subjects(gallery: Gallery, as_json: bool) -> None:
+    """List the subjects, with their numbers of samples."""
+    header = ("subject", "left", "right", "enrolled")
+    rows = [(s.subject, s.left, s.right, s.enrolled) for s in gallery.subjects()]
+    if as_json:
+        say_json({"subjects": [dict(zip(header, row, strict=True)) for row in rows]})
+    else:
+        say_table([word.title() for word in header], rows)
+
+
+@click.command()
+@click.argument("subject", required=False)
+@gallery_options.gallery
+@options.as_json
+def show(subject: str | None, gallery: Gallery, as_json: bool) -> None:
+    """Show a subject's samples or, with no subject, the gallery's rules."""
+    if subject is None:
+        gallery_options.say_rules(gallery, as_json)
+        return
+    samples = gallery.samples(subject)
+    if as_json:
+        say_json({"subject": subject, "samples": [asdict(sample) for sample in samples]})
+    else:
+        rows = [(s.sample, s.unit, f"{s.visible:.0%}", s.enrolled) for s in samples]
+        say_table(("Sample", "Eye", "Visible", "Enrolled"), rows)
+
+
+@click.command()
+@click.argument("subject")
+@click.option("--unit", type=click.Choice(UNITS, case_sensitive=False), help="Only this eye.")
+@click.option("--sample", type=int, help="Only this sample, as `gallery show` numbers it.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+@gallery_options.gallery
+@options.as_json
+def remove(
+    subject: str, unit: Unit | None, sample: int | None, yes: bool, gallery: Gallery, as_json: bool
+) -> None:
+    """Erase a subject, an eye or a sample for good."""
+    if not yes:
+        gallery.log(subject, last=0)  # an unknown subject is refused before any question
+        part = f"sample {sample}" if sample is not None else f"the {unit} eye" if unit else "all"
+        if not (sys.stdin.isatty() and click.confirm(f"Erase {part} of {subject!r}?", err=True)):
+            raise InputError("Nothing was removed. Confirm at a terminal, or pass --yes.")
+    done = gallery.remove(subject, unit=unit, sample=sample)
+    if as_json:
+        say_json(asdict(done))
+    elif done.remaining:
+        say(f"Samples of {done.subject} erased: {done.removed}; remaining: {done.remaining}.")
+    else:
+        say(f"Erased {done.subject} and all their samples. Earlier backups still hold them.")
+
+
+@click.command()
+@click.argument("subject")
+@click.argument("new")
+@gallery_options.gallery
+@options.as_json
+def rename(subject: str, new: str, gallery: Gallery, as_json: bool) -> None:
+    """Give a subject another id."""
+    gallery.rename(subject, new)
+    if as_json:
+        say_json({"subject": new, "was": subject})
+    else:
+        say(f"Renamed {subject} to {new}.")
+
+
+@click.command()
+@gallery_options.gallery
+@options.as_json
+def duplicates(gallery: Gallery, as_json: bool) -> None:
+    """List the subjects who were found to share an eye."""
+    pairs = gallery.duplicates()
+    if as_json:
+        say_json({"pairs": list(map(asdict, pairs)), "false_alarm_rate": FALSE_ALARM_RATE})
+        return
+    for pair in pairs:
+        say(f"{_sharing(pair)}.")
+    say(f"Pairs: {len(pairs):,}. At most {FALSE_ALARM_RATE:.1%} of enrolments raise a false alarm.")
+
+
+def _sharing(pair: Duplicate) -> str:
+    (first, second), (first_unit, second_unit) = pair.subjects, pair.units
+    return f"{first} ({first_unit} eye) matches {second} ({second_unit}), score {pair.score:.1f}"

@@ -1,0 +1,117 @@
+"""`enroll`, `verify` and `identify`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from irisfuse.cli import MATCH, NO_MATCH, gallery_options, options
+from irisfuse.cli.output import say, say_json, say_table, warn
+from irisfuse.core.values import Unit
+from irisfuse.gallery import Gallery
+from irisfuse.gallery.identification import DEFAULT_TOP
+
+Paths = tuple[Path, ...]
+
+
+@click.command()
+@click.argument("subject")
+@gallery_options.left
+@gallery_options.right
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Store an eye even if it is another subject's, doesn't match this subject's, or is given "
+    "as both left and right.",
+)
+@gallery_options.accept_poor
+@gallery_options.gallery
+@options.as_json
+def enroll(
+    subject: str,
+    left: Paths,
+    right: Paths,
+    force: bool,
+    accept_poor: bool,
+    gallery: Gallery,
+    as_json: bool,
+) -> None:
+    """Store a subject's eyes, or add samples to an enrolled subject. Makes the gallery if new."""
+    done = gallery.enroll(subject, left, right, force=force, accept_poor=accept_poor)
+    if as_json:
+        say_json(asdict(done))
+    elif done.created:
+        say(f"Enrolled {done.subject}: {_counted(done.added)}.")
+    else:
+        say(
+            f"Added {_counted(done.added)} to the existing subject {done.subject}, who now has "
+            f"{_counted(done.samples)}."
+        )
+    for note in done.notes:
+        warn(note)
+
+
+@click.command()
+@click.argument("subject")
+@gallery_options.left
+@gallery_options.right
+@gallery_options.gallery
+@options.as_json
+@click.pass_context
+def verify(
+    ctx: click.Context, subject: str, left: Paths, right: Paths, gallery: Gallery, as_json: bool
+) -> None:
+    """Check that eyes belong to a subject. Exits 0 only for a match."""
+    decision = gallery.verify(subject, left, right)
+    if as_json:
+        say_json(asdict(decision))
+    else:
+        say(
+            f"{'Match' if decision else 'No match'} for {decision.subject}: score "
+            f"{decision.score:.1f}, threshold {decision.threshold:.1f}."
+        )
+        for unit, eye in decision.units.items():
+            say(
+                f"  {unit}: score {eye.score:.1f}, Hamming distance {eye.distance:.3f}, rotation "
+                f"{eye.rotation_degrees:+.1f} degrees"
+            )
+    for note in decision.notes:
+        warn(note)
+    ctx.exit(MATCH if decision else NO_MATCH)
+
+
+@click.command()
+@gallery_options.left
+@gallery_options.right
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    default=DEFAULT_TOP,
+    show_default=True,
+    help="How many candidates to list.",
+)
+@gallery_options.gallery
+@options.as_json
+@click.pass_context
+def identify(
+    ctx: click.Context, left: Paths, right: Paths, top: int, gallery: Gallery, as_json: bool
+) -> None:
+    """Search the gallery for the owner of eyes. Exits 0 only for a match."""
+    found = gallery.identify(left, right, top=top)
+    if as_json:
+        say_json(asdict(found))
+    else:
+        outcome = f"Match: {found.subject}" if found else "No match"
+        say(f"{outcome} (threshold {found.threshold:.1f}; subjects searched: {found.searched:,}).")
+        rows = [(c.subject, f"{c.score:.1f}", "yes" if c.match else "no") for c in found.candidates]
+        if rows:
+            say_table(("Candidate", "Score", "Match"), rows)
+    for note in found.notes:
+        warn(note)
+    ctx.exit(MATCH if found else NO_MATCH)
+
+
+def _counted(samples: Mapping[Unit, int]) -> str:
+    counts = " and ".join(f"{count} {unit}" for unit, count in samples.items() if count)
+    return f"{counts or 'no'} sample{'' if sum(samples.values()) == 1 else 's'}"
