@@ -1,0 +1,115 @@
+"""`score` and `metrics`: making a score file, and measuring one."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from irisfuse.cli import options
+from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
+
+workers_option = click.option(
+    "--workers", type=click.IntRange(1), help="Threads to use. Default: one for each core."
+)
+targets_option = click.option(
+    "--fmr",
+    type=float,
+    multiple=True,
+    help="A false match rate to report besides 0.01, 0.001 and 0.0001. May be repeated.",
+)
+failure_codes_option = click.option(
+    "--failure-code",
+    "failure_codes",
+    type=float,
+    multiple=True,
+    help="A score that stands for a failed comparison, such as -1. May be repeated.",
+)
+
+
+def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> None:
+    """One line on stderr for each image that gave no template."""
+    for path, reason in skipped.items():
+        warn(f"Skipped {path}: {reason}")
+    for path, reason in failures.items():
+        warn(f"Failed {path}: {reason}")
+
+
+@click.command()
+@click.argument("dataset", type=options.PATH)
+@click.option("--out", type=options.PATH, required=True, help="The CSV file to write.")
+@click.option(
+    "--unit",
+    type=click.Choice(["left", "right"], case_sensitive=False),
+    help="Score this eye only. Default: left with left, and right with right.",
+)
+@options.model
+@options.fmr
+@workers_option
+@options.as_json
+def score(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
+    """Score every pair of images of the same eye side. A failed image matches nothing."""
+    from irisfuse.study import scoring
+
+    with progress_bars() as progress:
+        done = scoring.score(dataset, out, progress=progress, **settings)
+    list_left_out(done.failures, done.skipped)
+    if as_json:
+        say_json(asdict(done))
+        return
+    say(f"{done.images:,} images, {len(done.failures):,} failed. The scores are in {out}.")
+    say(
+        f"At the threshold {done.threshold:.1f}, {done.false_non_matches:,} of {done.genuine:,} "
+        f"genuine pairs are refused and {done.false_matches:,} of {done.impostor:,} impostor "
+        "pairs match."
+    )
+
+
+@click.command()
+@click.argument("file", type=options.PATH, required=False)
+@click.option("--genuine", type=options.PATH, help="A list of genuine scores, in place of FILE.")
+@click.option("--impostor", type=options.PATH, help="A list of impostor scores.")
+@click.option(
+    "--distance/--similarity",
+    default=None,
+    help="Whether lower or higher is more alike. Default: higher, unless the scores say otherwise.",
+)
+@failure_codes_option
+@targets_option
+@click.option("--export", type=options.PATH, help="Also write the scores in bob's CSV format.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="For the intervals.")
+@options.as_json
+def metrics(file: Path | None, as_json: bool, **settings: Any) -> None:
+    """Give the error rates of a score file. Failed comparisons count as non-matches."""
+    from irisfuse.study import file_metrics
+    from irisfuse.study.rates import percent, with_interval
+
+    found = file_metrics.metrics(file, **settings)
+    for note in found.notes:
+        warn(note)
+    if as_json:
+        say_json(asdict(found))
+        return
+    ranges = found.intervals
+    say(
+        f"{found.genuine:,} genuine and {found.impostor:,} impostor pairs, {found.failed:,} failed."
+    )
+    separation = "" if found.d_prime is None else f", d' {found.d_prime:.2f}"
+    say(f"EER % {with_interval(found.eer, ranges and ranges.eer)}, AUC {found.auc:.5f}{separation}")
+    if found.cmc:
+        say("CMC % " + ", ".join(f"rank {at} {100 * rate:.2f}" for at, rate in found.cmc.items()))
+    say()
+    rows = [
+        [
+            percent(key),
+            with_interval(fnmr, ranges.fnmr_at_fmr[key] if ranges else None),
+            f"{100 * found.gar_at_fmr[key]:.2f}",
+            f"{100 * found.fmr_reached[key]:.4g}",
+            f"{found.threshold_at_fmr[key]:.9g}",
+        ]
+        for key, fnmr in found.fnmr_at_fmr.items()
+    ]
+    say_table(["At FMR", "FNMR %", "GAR %", "FMR reached %", "Threshold"], rows)
+    if ranges:
+        say("In brackets: 95% intervals, from resampling subjects.")

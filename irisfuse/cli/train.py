@@ -1,0 +1,44 @@
+"""`train`: a model from a recipe and a data set."""
+
+from pathlib import Path
+
+import click
+
+from irisfuse.cli import options
+from irisfuse.cli.output import progress_bars, say, say_json, warn
+from irisfuse.cli.scores import list_left_out, workers_option
+
+
+@click.command()
+@click.argument("dataset", type=options.PATH)
+@click.option("--out", type=options.PATH, required=True, help="The model file to write.")
+@click.option("--recipe", type=options.PATH, help="A TOML recipe. Default: the shipped model's.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Chooses the subjects that fit.")
+@workers_option
+@options.as_json
+def train(
+    dataset: Path, out: Path, recipe: Path | None, seed: int, workers: int | None, as_json: bool
+) -> None:
+    """Fit a recipe on some subjects of a data set, and calibrate it on the others."""
+    from irisfuse.core.model import DEFAULT_FMR, PATTERNS
+    from irisfuse.study import training
+
+    with progress_bars() as progress:
+        made = training.train(dataset, recipe, out, seed=seed, workers=workers, progress=progress)
+    list_left_out(made.failures, made.skipped)
+    for units in PATTERNS:
+        if units not in made.model.calibration:
+            warn(f"Too few pairs of {' with '.join(units)} eyes: the model will refuse those.")
+    if made.lowest_fmr > DEFAULT_FMR:
+        warn(
+            f"The score fuser saturates, so the model supports false match rates down to "
+            f"{made.lowest_fmr:.2g} only. Set such a rate with --fmr wherever it is used."
+        )
+    if as_json:
+        say_json({"out": str(out)} | {k: v for k, v in vars(made).items() if k != "model"})
+        return
+    pairs = ", ".join(f"{count:,} {units}" for units, count in made.impostors.items())
+    if made.fitting_subjects:
+        say(f"Fitted on {len(made.fitting_subjects):,} subjects.")
+    say(f"Calibrated on {len(made.calibration_subjects):,} subjects; impostor pairs: {pairs}.")
+    say(f"The model is in {out}.")

@@ -1,0 +1,125 @@
+"""Every pair of samples, scored a tile at a time so that memory stays bounded."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.comparison import Bank
+from irisfuse.core.parallel import Progress, ordered_map, silent
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.template import Template
+from irisfuse.core.values import Array, Bools, Floats, Texture, Unit
+from irisfuse.datasets import Photo
+from irisfuse.study.captures import RawTexture
+from irisfuse.study.pairs import FAILED, Pairs, numbered
+from irisfuse.study.samples import Sample
+
+_TILE_PAIRS = 2**18
+_TILE_PROBES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """A pipeline on one unit. Each part of its templates is one source of scores."""
+
+    pipeline: Pipeline
+    unit: Unit
+    textures: Mapping[Photo, RawTexture]
+
+    def textures_of(self, samples: Sequence[Sample]) -> list[RawTexture | None]:
+        """None for a sample that lacks the eye, or whose image failed."""
+        photos = (sample.photos.get(self.unit) for sample in samples)
+        return [self.textures.get(photo) if photo else None for photo in photos]
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """One matcher's side of the work that all tiles share. Like a tile, it can be pickled."""
+
+    pipeline: Pipeline
+    unit: Unit
+    bank: Bank | None
+    shown: Bools
+    """For each sample, whether it has an image of the eye."""
+    usable: Bools
+
+    @classmethod
+    def of(cls, matcher: Matcher, samples: Sequence[Sample], workers: int | None) -> Self:
+        """Encodes the samples. The canary holds the place of one that has no texture."""
+        pipeline, unit, textures = matcher.pipeline, matcher.unit, matcher.textures_of(samples)
+
+        def reference(raw: RawTexture | None) -> Template:
+            texture = raw.corrected(pipeline.recipe.sheet) if raw else pipeline.canary
+            return pipeline.reference(texture, unit)
+
+        bank = Bank.of(list(ordered_map(reference, textures, workers))) if any(textures) else None
+        shown = np.array([unit in sample.photos for sample in samples], bool)
+        return cls(pipeline, unit, bank, shown, np.array([bool(raw) for raw in textures], bool))
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """Consecutive samples as probes, each to meet all the samples before it."""
+
+    start: int
+    stop: int
+    textures: Sequence[Sequence[RawTexture | None]]
+    """By matcher, then by probe."""
+
+
+def all_pairs(
+    matchers: Sequence[Matcher],
+    samples: Sequence[Sample],
+    subjects: Array | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Iterator[Pairs]:
+    """Each sample against all before it, in the same blocks for any number of workers.
+
+    The sources are the matchers' parts, in order. `subjects` numbers each sample's subject.
+    """
+    owners = numbered(sample.subject for sample in samples) if subjects is None else subjects
+    sides = [References.of(matcher, samples, workers) for matcher in matchers]
+
+    def block(span: tuple[int, int]) -> Pairs:
+        probes = samples[slice(*span)]
+        return score_tile(sides, owners, Tile(*span, [m.textures_of(probes) for m in matchers]))
+
+    count, done = len(samples), 0
+    step = min(max(_TILE_PAIRS // max(count, 1), 1), _TILE_PROBES)
+    spans = [(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
+    for pairs in ordered_map(block, spans, workers):
+        done += len(pairs)
+        progress("Comparing", done, count * (count - 1) // 2)
+        yield pairs
+
+
+def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pairs:
+    """The unit of work."""
+    earlier = np.tri(tile.stop - tile.start, tile.stop, tile.start - 1, dtype=bool)
+    probe, reference = np.nonzero(earlier)
+    samples = np.stack([reference, probe + tile.start], axis=1, dtype=np.int32)
+    planes = np.concatenate(
+        [_planes(side, tile, raws) for side, raws in zip(sides, tile.textures, strict=True)], axis=1
+    )
+    scores, quality = (np.stack([source[earlier] for source in kind], axis=1) for kind in planes)
+    owners = subjects[samples]
+    return Pairs(owners[:, 0] == owners[:, 1], scores, samples, owners, quality)
+
+
+def _planes(side: References, tile: Tile, raws: Sequence[RawTexture | None]) -> Floats:
+    """(2, parts, probes, references): the scores, then the quality."""
+    pipeline, start, stop = side.pipeline, tile.start, tile.stop
+    planes = np.full((2, len(pipeline.parts), stop - start, stop), np.nan, np.float32)
+    planes[0][:, side.shown[start:stop, None] & side.shown[:stop]] = FAILED
+    textures: list[Texture] = [raw.corrected(pipeline.recipe.sheet) for raw in raws if raw]
+    if side.bank and textures:
+        probes = [pipeline.probe(texture, side.unit) for texture in textures]
+        outcome = side.bank.compare(probes, pipeline.recipe.scale, stop, workers=1)
+        rows, usable = side.usable[start:stop], side.usable[:stop]
+        for index, part in enumerate(outcome.values()):
+            for plane, values in zip(planes[:, index], (part.score, part.quality), strict=True):
+                plane[rows] = np.where(usable, values, plane[rows])
+    return planes

@@ -1,0 +1,64 @@
+"""`metrics`: the error rates of a score file."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from irisfuse.core.errors import InputError
+from irisfuse.study.bootstrap import subject_draws
+from irisfuse.study.files.bob import BobWriter
+from irisfuse.study.files.conventions import Convention, read_as
+from irisfuse.study.files.reading import read_score_file
+from irisfuse.study.files.table import ScoreTable
+from irisfuse.study.files.writing import replacing
+from irisfuse.study.rates import Metrics, targets
+from irisfuse.study.tally import Tally
+
+
+def metrics(
+    file: str | Path | None = None,
+    *,
+    genuine: str | Path | None = None,
+    impostor: str | Path | None = None,
+    distance: bool | None = None,
+    failure_codes: Iterable[float] = (),
+    fmr: Iterable[float] = (),
+    export: str | Path | None = None,
+    seed: int = 0,
+) -> Metrics:
+    """The metrics of one file, or of a `genuine` and an `impostor` file.
+
+    `fmr` adds targets to the usual three. `export` is a file for the scores in bob's CSV format.
+    """
+    fmrs = targets(fmr)
+    way = Convention.parse({"distance": distance, "failure_codes": tuple(failure_codes)}, "metrics")
+    if file is not None and genuine is None and impostor is None:
+        files = [read_score_file(Path(file))]
+        table = ScoreTable.of(files)
+    elif file is None and genuine is not None and impostor is not None:
+        files = [read_score_file(Path(path), labelled=False) for path in (genuine, impostor)]
+        table = ScoreTable.of_lists(*files)
+    else:
+        raise InputError("Give either one score file, or both --genuine and --impostor.")
+    source = " and ".join(str(each.path) for each in files)
+    pairs, roster = read_as([way], table.pairs), table.roster
+    if pairs.genuine.all() or not pairs.genuine.any():
+        lacking = "impostor" if pairs.genuine.any() else "genuine"
+        raise InputError(f"{source}: there are no {lacking} pairs, so there are no error rates.")
+    notes = [note for each in files for note in each.notes]
+    notes += way.check_direction(source, pairs.scores[:, 0], pairs.genuine)
+    notes += [
+        f"{source}: {code:g} looks like a failure code, but was taken as a score. "
+        f"To declare it, pass --failure-code={code:g}."
+        for code in way.undeclared_codes(table.pairs.scores[:, 0], pairs.genuine)
+    ]
+    if export is not None:
+        if roster is None:
+            raise InputError(f"{source}: bob's CSV format needs subject ids, and there are none.")
+        with replacing(Path(export), sources=[each.path for each in files]) as out:
+            BobWriter(out, roster).write(pairs)
+    tally = Tally(roster, limit=len(pairs))
+    tally.add(pairs)
+    found = tally.measure(fmrs, roster and subject_draws(len(roster.subjects), seed)).metrics
+    thresholds = {key: -at if distance else at for key, at in found.threshold_at_fmr.items()}
+    return replace(found, threshold_at_fmr=thresholds, notes=(*notes, *found.notes))

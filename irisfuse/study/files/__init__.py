@@ -1,0 +1,1 @@
+"""Score files and fitted fusers, read and written."""

@@ -1,0 +1,227 @@
+"""One score file in any layout, as a table of checked rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from irisfuse.core.errors import InputError, suggestion
+from irisfuse.study.files.layout import EXPECTED, NO_SCORE, Layout, cells_of, column_name, layout_of
+
+MAX_ROWS = 200_000_000
+MAX_SCORE = 1e100
+JOINT = "\x1f"
+"""Stands between the subject and the sample's own id in `reference` and `probe`."""
+
+_SIDES = ("reference", "probe")
+_COLUMNS = {
+    "score": ("score",),
+    "reference_subject": ("reference_subject", "bio_ref_subject_id"),
+    "probe_subject": ("probe_subject", "probe_subject_id"),
+    "reference": ("reference", "bio_ref_template_id", "bio_ref_reference_id", "bio_ref_key"),
+    "probe": ("probe", "probe_template_id", "probe_key"),
+    "attack": ("probe_attack_type",),
+    "label": ("label", "genuine"),
+}
+_BARE = {
+    2: {"label": 0, "score": 1},
+    4: {"reference_subject": 0, "probe_subject": 1, "probe": 2, "score": 3},
+    5: {"reference_subject": 0, "reference": 1, "probe_subject": 2, "probe": 3, "score": 4},
+}
+_LABELS = {
+    **dict.fromkeys(("1", "+1", "1.0", "true", "genuine"), True),
+    **dict.fromkeys(("0", "-1", "0.0", "-1.0", "false", "impostor"), False),
+}
+_THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreFile:
+    """Rows of `line` and `score` (null if it failed), with what else the file tells.
+
+    That is `reference` and `probe`, or else `genuine`, or nothing for a list of scores.
+    """
+
+    path: Path
+    rows: pl.DataFrame
+    unordered: bool
+    """Whether references and probes are one set of images, as in the files that `score` writes."""
+    notes: tuple[str, ...]
+
+
+def read_score_file(path: Path, labelled: bool = True) -> ScoreFile:
+    """Reads a file whose rows are labelled or carry ids, or else a list of one class's scores."""
+    layout = layout_of(path, labelled)
+    try:
+        text = _matrix(path, layout) if layout.kind == "matrix" else _table(path, layout, labelled)
+        rows = _typed(text.head(MAX_ROWS + 1)).collect(engine="streaming")
+    except pl.exceptions.PolarsError as error:
+        raise InputError(_why_unreadable(path, layout, error)) from error
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{path}: more than {MAX_ROWS:,} rows.")
+    _check(path, layout, rows)
+    notes = []
+    if layout.kind == "bare" and layout.start:
+        notes.append(f"{path}: the scores were read from line {layout.start + 1} on.")
+    if layout.delimiter == " " and not labelled and rows["comma"].any():
+        notes.append(f"{path}: commas were read as decimal marks.")
+    if "attack" in rows.columns and (attacks := rows["attack"].sum()):
+        rows = rows.filter(~pl.col("attack"))
+        notes.append(f"{path}: {attacks:,} attacks are neither genuine nor impostor, and left out.")
+    kept = [name for name in rows.columns if name in ("line", "score", "genuine", *_SIDES)]
+    unordered = layout.kind == "named" and set(_SIDES) <= set(map(column_name, layout.first))
+    return ScoreFile(path, rows.select(kept), unordered, tuple(notes))
+
+
+def _cells(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
+    """The wanted cells as text, and the line numbers, without the header and blank rows."""
+    spaced = layout.delimiter == " "
+    frame = pl.scan_csv(
+        path.absolute(),
+        has_header=False,
+        separator="\0" if spaced else layout.delimiter,
+        quote_char=None if spaced else '"',
+        skip_lines=layout.start,
+        infer_schema=False,
+        glob=False,
+    )
+    if spaced:
+        words = pl.first().str.replace_all("\t", " ", literal=True).str.strip_chars()
+        words = pl.when(words.str.contains("  ", literal=True)).then(
+            words.str.replace_all(" +", " ")
+        ).otherwise(words)  # fmt: skip
+        frame = frame.select(words.str.split(" "))
+        cells = {name: pl.first().list.get(at, null_on_oob=True) for name, at in wanted.items()}
+        width, lead = pl.first().list.len(), pl.first().list.first()
+    else:
+        cells = {name: pl.nth(at % len(layout.first)) for name, at in wanted.items()}
+        width, lead = pl.lit(len(layout.first)), pl.first()
+    trimmed = {name: cell.str.strip_chars(' \t\r"').fill_null("") for name, cell in cells.items()}
+    comment = lead.str.starts_with("#").fill_null(False) & (layout.kind == "bare")
+    frame = frame.select(**trimmed, width=width, comment=comment)
+    frame = frame.with_row_index("line", layout.start + 1)
+    keep = pl.any_horizontal(pl.col(name) != "" for name in wanted) & ~pl.col("comment")
+    if layout.kind != "bare":
+        keep &= pl.any_horizontal(pl.col(name) != layout.first[at] for name, at in wanted.items())
+    return frame.filter(keep).drop("comment")
+
+
+def _table(path: Path, layout: Layout, labelled: bool) -> pl.LazyFrame:
+    where, width = f"{path}, line {layout.start + 1}", len(layout.first)
+    if layout.kind == "bare":
+        if not labelled:
+            return _cells(path, layout, {"score": -1}).drop("width")
+        if width == 1:
+            raise InputError(f"{path}: scores without labels. Give it as --genuine or --impostor.")
+        if width not in _BARE:
+            raise InputError(f"{where}: {width} cells fit no known layout. Expected {EXPECTED}.")
+        return _cells(path, layout, _BARE[width])
+    names = [column_name(cell) for cell in layout.first]
+    wanted = {}
+    for role, spellings in _COLUMNS.items():
+        if found := next((name for name in spellings if name in names), None):
+            if names.count(found) > 1:
+                raise InputError(f"{where}: two columns are named {found}.")
+            wanted[role] = names.index(found)
+    missing = [f"{side}_subject" for side in _SIDES if f"{side}_subject" not in wanted]
+    if labelled and missing and "label" not in wanted:
+        hint = suggestion(missing[0], filter(None, names))
+        raise InputError(f"{where}: no column is named {missing[0]} or label. {hint}")
+    roles = (
+        ["score"] if not labelled else ["score", "label"] if missing else set(wanted) - {"label"}
+    )
+    return _cells(path, layout, {role: wanted[role] for role in roles})
+
+
+def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
+    """Rows are references and columns are probes, one of each for a subject."""
+    ids = {f"column {at}": cell for at, cell in enumerate(layout.first) if at and cell}
+    if len(set(ids.values())) < len(ids):
+        raise InputError(f"{path}, line {layout.start + 1}: two columns have the same subject id.")
+    wanted = {"reference_subject": 0} | {name: int(name.split()[1]) for name in ids}
+    long = _cells(path, layout, wanted).unpivot(list(ids), index=["line", "reference_subject"])
+    probes = pl.col("variable").replace_strict(ids)
+    return long.select("line", "reference_subject", probe_subject=probes, score="value")
+
+
+def _typed(text: pl.LazyFrame) -> pl.LazyFrame:
+    """Numbers and ids in place of text, and what `_check` needs."""
+    names, cell = text.collect_schema().names(), pl.col("score")
+    plain = cell.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]).cast(
+        pl.Float64, strict=False
+    )
+    number = pl.when(plain.abs() <= MAX_SCORE).then(plain)
+    unread = pl.when(number.is_null()).then(cell)
+    columns = {
+        "score": number,
+        "unread": pl.when(~unread.str.to_lowercase().is_in(NO_SCORE)).then(unread),
+        "comma": cell.str.contains(",", literal=True),
+        "point": cell.str.contains(".", literal=True),
+        "thousands": pl.when(cell.str.len_bytes() <= 8).then(cell).str.contains(_THOUSANDS),
+    }
+    if "label" in names:
+        label = pl.col("label").str.to_lowercase()
+        columns["genuine"] = label.replace_strict(_LABELS, default=None, return_dtype=pl.Boolean)
+    if "attack" in names:
+        columns["attack"] = ~pl.col("attack").str.to_lowercase().is_in(NO_SCORE)
+    if "probe_subject" in names:
+        columns["nameless"] = (pl.col("reference_subject") == "") | (pl.col("probe_subject") == "")
+        for side in _SIDES:
+            own = pl.col(side) if side in names else pl.lit("")
+            key = pl.concat_str(f"{side}_subject", own, separator=JOINT)
+            columns[side] = key.cast(pl.Categorical)
+    return text.select("line", *[pl.col("width").cast(pl.UInt32)] * ("width" in names), **columns)
+
+
+def _check(path: Path, layout: Layout, rows: pl.DataFrame) -> None:
+    if rows.is_empty():
+        raise InputError(f"{path}: there are no scores below the header.")
+    comma, point = pl.col("comma"), pl.col("point")
+    marked = comma | (point & (layout.delimiter == ";"))
+    grouped = (pl.col("thousands").fill_null(False) | ~marked).all()
+    whole = (~comma & ~point & pl.col("score").is_not_null()).any()
+    faults = {
+        "width": (
+            pl.col("width") != len(layout.first),
+            f"it has {{width}} cells, and the first row has {len(layout.first)}.",
+        ),
+        "unread": (
+            pl.col("unread").is_not_null(),
+            "the score {unread!r:.40} is not a number. Leave it empty if the comparison failed.",
+        ),
+        "genuine": (pl.col("genuine").is_null(), "the label is not 1 (genuine), 0 or -1."),
+        "nameless": (pl.col("nameless"), "a subject id is empty."),
+        "comma": (
+            comma & point.any(),
+            "this score has a comma and others have a point. Use one decimal mark throughout.",
+        ),
+        "thousands": (
+            marked & grouped & whole,
+            "the mark in this score may be a decimal mark or may group thousands. Save the scores "
+            "without grouping, with a decimal point and with commas between cells.",
+        ),
+    }
+    for column, (fault, cause) in faults.items():
+        if column in rows.columns and len(found := rows.filter(fault)):
+            row = found.sort("line").row(0, named=True)
+            raise InputError(f"{path}, line {row['line']}: {cause.format(**row)}")
+
+
+def _why_unreadable(path: Path, layout: Layout, error: Exception) -> str:
+    """The CSV library names no line, so it is looked for here."""
+    with path.open("rb") as file:
+        for number, data in enumerate(file, 1):
+            line = data.decode(errors="replace")
+            if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line or "\r" in line.rstrip():
+                return f"{path}, line {number}: not text in UTF-8. Save the file as that."
+            if number <= layout.start or layout.delimiter == " ":
+                continue
+            if line.count('"') % 2:
+                return f"{path}, line {number}: a quote is not closed."
+            if (
+                line.count(layout.delimiter)
+                >= len(layout.first)
+                < len(cells_of(line, layout.delimiter))
+            ):
+                return f"{path}, line {number}: more cells than the first row has."
+    return f"{path}: can't be read as a table: {str(error).splitlines()[0]}."

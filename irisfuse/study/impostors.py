@@ -1,0 +1,77 @@
+"""Impostor scores for each pattern of eyes, and the calibration that they give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from irisfuse.core.calibration import MIN_IMPOSTORS, Tail
+from irisfuse.core.contracts import LabelledScores
+from irisfuse.core.errors import ModelError
+from irisfuse.core.fusion import Fusion
+from irisfuse.core.model import PATTERNS, Units
+from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.values import UNITS
+from irisfuse.datasets import DatasetSource, open_dataset
+from irisfuse.study.all_pairs import Matcher, all_pairs
+from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.pairs import Pairs, gathered
+from irisfuse.study.samples import Sample, samples_of
+
+Impostors = Mapping[Units, LabelledScores]
+"""For each pattern, rows in the order of `sources_of` that have those eyes and no other."""
+
+
+def impostor_rows(
+    pipeline: Pipeline,
+    dataset: DatasetSource,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Impostors:
+    """The impostor rows of a data set, for `calibration_of`."""
+    photos = open_dataset(dataset).photos
+    captures = Captures.of(capturing(pipeline), photos, workers, progress)
+    return by_pattern(two_eye_pairs(pipeline, captures, samples_of(photos), workers, progress))
+
+
+def two_eye_pairs(
+    pipeline: Pipeline,
+    captures: Captures,
+    samples: Sequence[Sample],
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Pairs:
+    """The pairs of `samples`, with the sources of a model."""
+    matchers = [Matcher(pipeline, unit, captures.textures) for unit in UNITS]
+    return gathered(all_pairs(matchers, samples, None, workers, progress))
+
+
+def by_pattern(pairs: Pairs) -> Impostors:
+    """A pair with both eyes serves every pattern: once whole, and once with each eye alone."""
+    assert pairs.quality is not None
+    unit_of_source = np.repeat(UNITS, pairs.scores.shape[1] // len(UNITS))
+    rows = {}
+    for units in PATTERNS:
+        shown = np.isin(unit_of_source, units)
+        scores, quality = (np.where(shown, m, np.nan) for m in (pairs.scores, pairs.quality))
+        whole = np.isfinite(scores[:, shown]).all(axis=1) & ~pairs.genuine
+        rows[units] = replace(pairs, scores=scores, quality=quality).where(whole).labelled()
+    return rows
+
+
+def calibration_of(fusion: Fusion, groups: Sequence[Impostors], margin: float) -> dict[Units, Tail]:
+    """For each pattern, the tail that holds in every group with enough impostors to show one."""
+    tails = {}
+    for units in PATTERNS:
+        enough = [group[units] for group in groups if len(group[units].scores) >= MIN_IMPOSTORS]
+        if enough:
+            fused = [fusion.fuse(rows.scores, rows.quality) for rows in enough]
+            tails[units] = Tail.fit(fused, margin, extrapolate=not fusion.fuser.saturates)
+    if not tails:
+        most = max(len(rows.scores) for group in groups for rows in group.values())
+        raise ModelError(
+            f"Calibration needs {MIN_IMPOSTORS:,} pairs of usable images of different subjects, "
+            f"and the subjects kept for it give {most:,}. Use more subjects or more images of each."
+        )
+    return tails

@@ -1,0 +1,120 @@
+"""Scored pairs of samples, whether they come from images or from score files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.contracts import LabelledScores
+from irisfuse.core.values import Array, Bools, Floats
+
+FAILED = -np.inf
+"""The score of a comparison that was tried and failed. It counts, and never matches."""
+
+MAX_TRAINING_IMPOSTORS = 5_000_000
+_THINNING = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """The samples and subjects that the numbers in `Pairs` stand for."""
+
+    samples: Sequence[str]
+    subjects: Sequence[str]
+    owners: Array
+    """Each sample's subject."""
+    enrolled: Bools | None
+    """The samples that form the gallery for the CMC, if searches can be told apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Rows of comparisons. Samples and subjects are numbered."""
+
+    genuine: Bools
+    scores: Floats
+    """(rows, sources). Higher is more alike; NaN was not tried, and see `FAILED`."""
+    samples: Array | None = None
+    """(rows, 2) for the reference and the probe, if they are known."""
+    subjects: Array | None = None
+    """Likewise."""
+    quality: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.genuine)
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Self]) -> Self:
+        """One or more blocks as one."""
+        columns = {name: [vars(block)[name] for block in blocks] for name in vars(blocks[0])}
+        return cls(**{name: np.concatenate(c) for name, c in columns.items() if c[0] is not None})
+
+    def where(self, keep: Bools) -> Self:
+        """The rows that `keep` marks."""
+        return self if keep.all() else self.at(np.flatnonzero(keep))
+
+    def at(self, rows: Array) -> Self:
+        """The rows with these indices."""
+        return type(self)(**{k: v.take(rows, 0) for k, v in vars(self).items() if v is not None})
+
+    def of_sources(self, columns: Sequence[int]) -> "Pairs":
+        """These sources alone, in the rows where any of them was tried."""
+        scores = self.scores[:, columns]
+        quality = None if self.quality is None else self.quality[:, columns]
+        tried = np.any([~np.isnan(column) for column in scores.T], axis=0)
+        return Pairs(self.genuine, scores, self.samples, self.subjects, quality).where(tried)
+
+    @property
+    def usable(self) -> Floats:
+        """The scores as fusers take them: NaN for a source that failed, too."""
+        return np.where(self.scores == FAILED, np.nan, self.scores)
+
+    def labelled(self) -> LabelledScores:
+        """The rows that have a score, for fitting."""
+        scored = self.where(np.isfinite(self.scores).any(axis=1))
+        return LabelledScores(scored.usable, scored.genuine, scored.subjects, scored.quality)
+
+
+class Reservoir:
+    """Keeps every genuine row, and a uniform sample of at most `limit` impostors."""
+
+    def __init__(self, limit: int = MAX_TRAINING_IMPOSTORS) -> None:
+        self.rate = 1.0
+        """The share of the impostors that is kept."""
+        self._limit, self._impostors = limit, 0
+        self._blocks: list[Pairs] = []
+        self._rng = np.random.default_rng(0)
+
+    def add(self, block: Pairs) -> None:
+        """Takes in more rows."""
+        self._keep(block, self.rate)
+        while self._impostors > self._limit:
+            blocks, self._blocks, self._impostors = self._blocks, [], 0
+            self.rate *= _THINNING
+            while blocks:
+                self._keep(blocks.pop(0), _THINNING)
+
+    def pairs(self) -> Pairs:
+        """What is kept."""
+        return Pairs.joined(self._blocks)
+
+    def _keep(self, block: Pairs, share: float) -> None:
+        if share < 1:
+            block = block.where(block.genuine | (self._rng.random(len(block), np.float32) < share))
+        self._blocks.append(block)
+        self._impostors += len(block) - int(np.count_nonzero(block.genuine))
+
+
+def gathered(blocks: Iterable[Pairs]) -> Pairs:
+    """Rows to fit on. They stay uniform, since fusers estimate densities and find the tail."""
+    reservoir = Reservoir()
+    for block in blocks:
+        reservoir.add(block)
+    return reservoir.pairs()
+
+
+def numbered(names: Iterable[str | None]) -> Array:
+    """One integer a name, equal for equal names, counted in order of appearance."""
+    numbers: dict[str | None, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int32)

@@ -1,0 +1,117 @@
+"""The figures that sum up a curve."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irisfuse.core.errors import InputError
+from irisfuse.study.curve import Curve
+
+FMRS = (1e-2, 1e-3, 1e-4)
+"""Always reported."""
+_ENOUGH_FALSE_MATCHES = 10
+
+ByFmr = Mapping[str, float]
+"""Keyed by the target FMR, written out: "0.0001"."""
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """95% intervals from resampling subjects."""
+
+    eer: tuple[float, float]
+    fnmr_at_fmr: Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    """Rates are fractions. Failed comparisons are in the counts, as non-matches."""
+
+    eer: float
+    fnmr_at_fmr: ByFmr
+    """The lowest FNMR with an FMR at or below the target."""
+    gar_at_fmr: ByFmr
+    fmr_reached: ByFmr
+    threshold_at_fmr: ByFmr
+    d_prime: float | None
+    auc: float
+    genuine: int
+    impostor: int
+    failed: int
+    failure_rate: float
+    intervals: Intervals | None = None
+    """None without subject ids."""
+    cmc: Mapping[str, float] | None = None
+    """By rank, the share of searches that find the right subject at that rank or better."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, curve: Curve, fmrs: Sequence[float], **more: Any) -> Self:
+        """The figures of `curve` at the targets `fmrs`."""
+        thresholds = curve.threshold(fmrs)
+        fnmr, rankings = curve.fnmr(thresholds), (curve.genuine, curve.impostor)
+        genuine, impostor = (round(ranking.total) for ranking in rankings)
+        failed = round(sum(ranking.failed for ranking in rankings))
+        return cls(
+            eer=curve.eer(),
+            fnmr_at_fmr=by_fmr(fmrs, fnmr),
+            gar_at_fmr=by_fmr(fmrs, 1 - fnmr),
+            fmr_reached=by_fmr(fmrs, curve.fmr(thresholds)),
+            threshold_at_fmr=by_fmr(fmrs, curve.attained(thresholds)),
+            d_prime=curve.d_prime(),
+            auc=curve.auc(),
+            genuine=genuine,
+            impostor=impostor,
+            failed=failed,
+            failure_rate=failed / (genuine + impostor),
+            notes=scarcity(impostor, fmrs),
+            **more,
+        )
+
+
+def error_rates(genuine: ArrayLike, impostor: ArrayLike, fmr: Iterable[float] = ()) -> Metrics:
+    """The metrics of two arrays of similarities, in which NaN is a failed comparison."""
+    return Metrics.of(Curve.of(genuine, impostor), targets(fmr))
+
+
+def targets(more: Iterable[float]) -> tuple[float, ...]:
+    """`FMRS` and `more`, falling."""
+    fmrs = {*FMRS, *more}
+    for fmr in fmrs:
+        if not 0 <= fmr < 1:
+            raise InputError(
+                f"A false match rate is a fraction below 1, such as 1e-4; got {fmr:g}."
+            )
+    return tuple(sorted(fmrs, reverse=True))
+
+
+def by_fmr(fmrs: Sequence[float], values: ArrayLike) -> dict[str, Any]:
+    """One value for each target."""
+    keys = (np.format_float_positional(float(fmr), trim="-") for fmr in fmrs)
+    return dict(zip(keys, np.asarray(values).tolist(), strict=True))
+
+
+def percent(fmr: float | str) -> str:
+    """A target as tables show it: 0.01%."""
+    return f"{np.format_float_positional(100 * float(fmr), precision=12, trim='-')}%"
+
+
+def with_interval(rate: float, interval: tuple[float, float] | None) -> str:
+    """A rate in percent, with its interval in brackets."""
+    ends = f" [{100 * interval[0]:.2f}, {100 * interval[1]:.2f}]" if interval else ""
+    return f"{100 * rate:.3f}{ends}"
+
+
+def scarcity(impostors: int, fmrs: Sequence[float], kind: str = "") -> tuple[str, ...]:
+    """A note if there are too few impostors for any of the targets."""
+    unsure = [fmr for fmr in fmrs if 0 < fmr * impostors < _ENOUGH_FALSE_MATCHES]
+    if not unsure:
+        return ()
+    return (
+        f"{impostors:,} {kind}impostor pairs are too few for an FMR of {percent(max(unsure))} or "
+        f"less: {_ENOUGH_FALSE_MATCHES / max(unsure):,.0f} would give {_ENOUGH_FALSE_MATCHES} "
+        "false matches to set that threshold by.",
+    )

@@ -1,0 +1,71 @@
+"""A model for a recipe that learns nothing, calibrated without a data set."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from irisfuse.core.contracts import ScoreFuser
+from irisfuse.core.errors import ModelError
+from irisfuse.core.fusion import Fusion
+from irisfuse.core.model import Model
+from irisfuse.core.parallel import ordered_map
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.recipe import Recipe
+from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.values import UNITS, Texture
+from irisfuse.datasets import Photo
+from irisfuse.datasets.rendered import render_sample
+from irisfuse.study.captures import Captures, RawTexture
+from irisfuse.study.fitting import learns
+from irisfuse.study.impostors import Impostors, by_pattern, calibration_of, two_eye_pairs
+from irisfuse.study.samples import samples_of
+
+MARGIN = 1.5
+"""Wider than that of `train`, since no real eye has been seen."""
+_EYES = 64
+_CAMERAS = (((160, 120), 0.5), ((280, 210), 0.5))
+"""The frame and the difficulty. Coarse images have the fewest independent bits."""
+
+
+def calibrate_on_rendered_eyes(recipe: Recipe) -> Model:
+    """The recipe's model. The eyes come with their true boundaries, so no segmenter runs."""
+    pipeline, fuser = Pipeline.of(recipe), recipe.score_fuser.build(ScoreFuser)
+    stages = [*pipeline.encoders.values(), *pipeline.template_fusers.values()]
+    learners = [stage.name for stage in stages if stage.needs_fitting] + [fuser.name] * learns(
+        fuser
+    )
+    if learners:
+        raise ModelError(
+            f"The recipe can't be used as it is, because {learners[0]!r} learns from data. "
+            "Make a model of it first: irisfuse train DATASET --recipe RECIPE --out MODEL."
+        )
+    groups = [_impostors(pipeline, *camera) for camera in _CAMERAS]
+    return Model(pipeline, Fusion(fuser), calibration_of(Fusion(fuser), groups, MARGIN))
+
+
+def _impostors(pipeline: Pipeline, size: tuple[int, int], difficulty: float) -> Impostors:
+    """Each texture serves as one subject's left eye and the next one's right."""
+    raws = _textures(pipeline.recipe.sheet, size, difficulty)
+    textures = {
+        Photo("", Path(), str(subject), unit): raws[subject - offset]
+        for subject in range(len(raws))
+        for offset, unit in enumerate(UNITS)
+    }
+    captures = Captures(textures, {})
+    return by_pattern(two_eye_pairs(pipeline, captures, samples_of(textures)))
+
+
+@cache
+def _textures(sheet: RubberSheet, size: tuple[int, int], difficulty: float) -> list[RawTexture]:
+    """A mirrored iris is another iris with the same lids, at no cost in rendering."""
+
+    def unwrapped(subject: int) -> Texture:
+        eye = render_sample(subject, "left", size[0], difficulty, size)
+        return sheet.unwrap(eye.image, eye.truth)
+
+    first = size[0] * _EYES
+    drawn = list(ordered_map(unwrapped, range(first, first + _EYES)))
+    columns = (sheet.columns // 2 - np.arange(sheet.columns)) % sheet.columns
+    mirrored = [Texture(t.pixels[:, columns], t.mask[:, columns]) for t in drawn]
+    return [RawTexture.of(texture) for texture in drawn + mirrored]

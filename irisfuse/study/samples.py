@@ -1,0 +1,40 @@
+"""Photos grouped into samples: what one subject presents at one time."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from irisfuse.core.errors import InputError
+from irisfuse.core.values import Unit
+from irisfuse.datasets import Photo
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One image of one eye, or of each."""
+
+    subject: str
+    session: str | None
+    photos: Mapping[Unit, Photo]
+
+    @property
+    def name(self) -> str:
+        """The paths of its images."""
+        return " + ".join(photo.path for photo in self.photos.values())
+
+
+def samples_of(photos: Iterable[Photo]) -> list[Sample]:
+    """Pairs a subject's k-th left image of a session with the k-th right, or as `sample` says."""
+    seen: Counter[tuple[str, str | None, Unit]] = Counter()
+    groups: dict[tuple[str, str | None, str | int], dict[Unit, Photo]] = {}
+    for photo in photos:
+        eye = (photo.subject, photo.session, photo.unit)
+        seen[eye] += photo.sample is None
+        group = groups.setdefault((photo.subject, photo.session, photo.sample or seen[eye]), {})
+        if photo.unit in group:
+            raise InputError(
+                f"{group[photo.unit].path} and {photo.path} are both the {photo.unit} eye of "
+                f"sample {photo.sample!r} of subject {photo.subject!r}. Give each its own sample."
+            )
+        group[photo.unit] = photo
+    return [Sample(subject, session, group) for (subject, session, _), group in groups.items()]

@@ -1,0 +1,99 @@
+"""`score`: every pair of a data set's images of the same unit, as a CSV file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from irisfuse.core.errors import InputError
+from irisfuse.core.model import DEFAULT_FMR, Model, sources_of
+from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.values import UNITS, Floats, Unit
+from irisfuse.datasets import DatasetSource, open_dataset
+from irisfuse.study.all_pairs import Matcher, all_pairs
+from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.files.writing import as_text, replacing
+from irisfuse.study.models import ModelSource, open_model
+from irisfuse.study.pairs import Pairs
+from irisfuse.study.samples import Sample
+
+_HEADER = b"reference,probe,reference_subject,probe_subject,score,match\n"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What `score` wrote."""
+
+    out: str
+    images: int
+    genuine: int
+    impostor: int
+    threshold: float
+    false_matches: int
+    false_non_matches: int
+    failures: Mapping[str, str]
+    """Why each failed image failed. Its pairs count as non-matches."""
+    skipped: Mapping[str, str]
+    """Why each image that is not part of the data set was left out."""
+
+
+def score(
+    dataset: DatasetSource,
+    out: str | Path,
+    *,
+    unit: Unit | None = None,
+    model: ModelSource = None,
+    fmr: float = DEFAULT_FMR,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Scored:
+    """Writes one row for each unordered pair of images of the same unit, or of `unit` alone."""
+    import polars as pl
+
+    data, chosen = open_dataset(dataset), open_model(model)
+    threshold = chosen.threshold(fmr)
+    by_unit = {u: [p for p in data.photos if p.unit == u] for u in UNITS if unit in (None, u)}
+    if all(len(photos) < 2 for photos in by_unit.values()):
+        raise InputError(f"{data.name}: there are no two images of a {unit or 'like'} eye to pair.")
+    counts = np.zeros(4, int)
+    failures: dict[str, str] = {}
+    with replacing(Path(out), sources=[dataset, model]) as file:
+        file.write(_HEADER)
+        for eye, photos in by_unit.items():
+            captures = Captures.of(capturing(chosen.pipeline), photos, workers, progress)
+            failures |= {photo.path: reason for photo, reason in captures.failures.items()}
+            paths = pl.Series(as_text(photo.path for photo in photos), dtype=pl.String)
+            subjects = pl.Series(as_text(photo.subject for photo in photos), dtype=pl.String)
+            samples = [Sample(photo.subject, photo.session, {eye: photo}) for photo in photos]
+            matcher = Matcher(chosen.pipeline, eye, captures.textures)
+            for pairs in all_pairs([matcher], samples, None, workers, progress):
+                assert pairs.samples is not None
+                evidence = _evidence(chosen, eye, pairs)
+                match = evidence >= threshold
+                counts += np.bincount(2 * pairs.genuine + match, minlength=4)
+                columns = [
+                    names.gather(at) for names in (paths, subjects) for at in pairs.samples.T
+                ]
+                columns.append(pl.Series(evidence, dtype=pl.Float32).fill_nan(None))
+                columns.append(pl.Series(match.view(np.uint8)))
+                table = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+                table.write_csv(file, include_header=False)
+    return Scored(
+        out=str(out),
+        images=sum(map(len, by_unit.values())),
+        genuine=int(counts[2:].sum()),
+        impostor=int(counts[:2].sum()),
+        threshold=threshold,
+        false_matches=int(counts[1]),
+        false_non_matches=int(counts[2]),
+        failures=failures,
+        skipped=dict(data.skipped),
+    )
+
+
+def _evidence(model: Model, unit: Unit, pairs: Pairs) -> Floats:
+    assert pairs.quality is not None
+    if not np.isfinite(pairs.scores).any():
+        return np.full(len(pairs), np.nan)
+    return model.evidence(sources_of({unit: pairs.usable}), sources_of({unit: pairs.quality}))

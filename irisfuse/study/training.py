@@ -1,0 +1,88 @@
+"""`train`: a recipe fitted and calibrated on a data set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from irisfuse.core.contracts import ScoreFuser
+from irisfuse.core.errors import InputError
+from irisfuse.core.fusion import Fusion
+from irisfuse.core.model import Model
+from irisfuse.core.model_file import model_to_bytes
+from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.recipe import Recipe
+from irisfuse.datasets import DatasetSource, open_dataset
+from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.files.writing import replacing
+from irisfuse.study.fitting import fit_fusion, fit_pipeline, learns
+from irisfuse.study.impostors import by_pattern, calibration_of, two_eye_pairs
+from irisfuse.study.samples import samples_of
+
+MARGIN = 1.25
+"""Evidence is divided by this, for cameras and conditions that the data set did not show."""
+MIN_CALIBRATION_SUBJECTS = 10
+_FITTING_SHARE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model, and what it was made from."""
+
+    model: Model
+    fitting_subjects: tuple[str, ...]
+    calibration_subjects: tuple[str, ...]
+    impostors: Mapping[str, int]
+    """The pairs behind each calibrated pattern of eyes: left, right and left+right."""
+    lowest_fmr: float
+    """The lowest false match rate that the model supports; 0 if its tails can be extended."""
+    failures: Mapping[str, str]
+    skipped: Mapping[str, str]
+
+
+def train(
+    dataset: DatasetSource,
+    recipe: Recipe | str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Trained:
+    """Fits what the recipe learns on some subjects, and calibrates on the others."""
+    chosen = Recipe.read(recipe) if isinstance(recipe, str | Path) else recipe or Recipe()
+    pipeline, fuser = Pipeline.of(chosen), chosen.score_fuser.build(ScoreFuser)
+    data = open_dataset(dataset)
+    subjects = data.subjects
+    count = round(_FITTING_SHARE * len(subjects)) * (pipeline.needs_fitting or learns(fuser))
+    if len(subjects) - count < MIN_CALIBRATION_SUBJECTS:
+        raise InputError(
+            f"{data.name}: calibration needs {MIN_CALIBRATION_SUBJECTS} subjects that fitting has "
+            f"not seen, and {len(subjects) - count} of {len(subjects)} are left. Use more subjects."
+        )
+    seen = {subjects[at] for at in np.random.default_rng(seed).permutation(len(subjects))[:count]}
+    fitting = [photo for photo in data.photos if photo.subject in seen]
+    unseen = samples_of(photo for photo in data.photos if photo.subject not in seen)
+
+    captures = Captures.of(capturing(pipeline), data.photos, workers, progress)
+    pipeline = fit_pipeline(pipeline, captures.textures, fitting)
+    fusion = Fusion(fuser)
+    if learns(fuser):
+        rows = two_eye_pairs(pipeline, captures, samples_of(fitting), workers, progress)
+        fusion = fit_fusion(fuser, rows.labelled())
+    impostors = by_pattern(two_eye_pairs(pipeline, captures, unseen, workers, progress))
+    model = Model(pipeline, fusion, calibration_of(fusion, [impostors], MARGIN))
+    if out is not None:
+        with replacing(Path(out), sources=[dataset, recipe]) as file:
+            file.write(model_to_bytes(model))
+    return Trained(
+        model=model,
+        fitting_subjects=tuple(subject for subject in subjects if subject in seen),
+        calibration_subjects=tuple(subject for subject in subjects if subject not in seen),
+        impostors={"+".join(units): len(impostors[units].scores) for units in model.calibration},
+        lowest_fmr=float(10.0 ** -min(tail.limit for tail in model.calibration.values())),
+        failures={photo.path: reason for photo, reason in captures.failures.items()},
+        skipped=dict(data.skipped),
+    )
