@@ -1,13 +1,20 @@
 """A score fuser as models and studies run it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from irisfuse.core.checked import blaming, broken
 from irisfuse.core.contracts import LabelledScores, ScoreFuser, State
+from irisfuse.core.errors import ModelError
+from irisfuse.core.guard import Guard
+from irisfuse.core.guard_probe import Fuse
 from irisfuse.core.values import Array, Bools, Floats
+
+_GUARD_SAMPLE = 2000
+_TRIAL = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +26,25 @@ class Fusion:
 
     @classmethod
     def fit(cls, fuser: ScoreFuser, training: LabelledScores) -> Self:
-        """Fits the fuser and, if it is not monotone by itself, its guard."""
+        """Fits the fuser and, unless it is monotone by its word and by a trial, its guard."""
         with blaming(fuser):
-            return cls(fuser.with_state(fuser.fit(training)) if fuser.needs_fitting else fuser)
+            bare = cls(fuser.with_state(fuser.fit(training)) if fuser.needs_fitting else fuser)
+            if bare.fuser.monotone and not count_inversions(bare.raw, training):
+                return bare
+        return cls(bare.fuser, Guard.fit(bare.raw, *_guard_sample(training)).state)
 
     def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
-        """(rows, sources) to (rows,), never lower for a row that is more alike on every source."""
+        """(rows, sources) to (rows,), never lower for a row that is more alike on every source.
+
+        That holds between rows with the same sources present, and the same qualities.
+        """
+        if self.guard:
+            return self._guard(scores, quality)
+        if not self.fuser.monotone:
+            raise ModelError(
+                f"The score fuser {self.fuser.name!r} is not monotone and has no guard. "
+                "Fit it on training scores first."
+            )
         return self.raw(scores, quality)
 
     def raw(self, scores: Floats, quality: Floats | None = None) -> Floats:
@@ -34,6 +54,27 @@ class Fusion:
         if fused.shape != (len(scores),):
             raise broken(self.fuser, f"returned shape {fused.shape} for {len(scores)} rows")
         return fused
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard(self.guard)
+
+
+def count_inversions(fuse: Fuse, rows: LabelledScores) -> int:
+    """How many of some of the rows rank lower once some of their scores are raised."""
+    rng = np.random.default_rng(0)
+    some = np.concatenate(
+        [rng.choice(members, _TRIAL) for members in _classes(rows.genuine) if len(members)] or [[]]
+    ).astype(int)
+    some = some[~np.isnan(rows.scores[some]).all(axis=1)]
+    if not len(some):
+        return 0
+    scores = rows.scores[some].astype(float)
+    quality = None if rows.quality is None else rows.quality[some]
+    with np.errstate(invalid="ignore"):
+        steps = np.nan_to_num(np.abs(scores - rng.permutation(scores)), posinf=0)
+    steps *= 10 ** rng.uniform(-2, 1, (len(some), 1)) * (rng.random(scores.shape) < 0.5)
+    return int((fuse(scores + steps, quality) < fuse(scores, quality)).sum())
 
 
 def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Floats]:
@@ -60,3 +101,24 @@ def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Float
         chosen.append(rows[(edges[:-1] + edges[1:]) // 2])
         counts.append(np.diff(edges))
     return np.concatenate(chosen), np.concatenate(counts).astype(float)
+
+
+def _classes(genuine: Bools) -> tuple[Array, Array]:
+    return np.flatnonzero(~genuine), np.flatnonzero(genuine)
+
+
+def _guard_sample(training: LabelledScores) -> tuple[LabelledScores, Floats]:
+    """A tail-keeping sample, and the (2, sources) centre and spread of the impostors."""
+    scores = np.where(np.isinf(training.scores), np.nan, training.scores)
+    quantiles = np.full((scores.shape[1], 2), np.nan)
+    for source, column in enumerate(scores.T):
+        impostors = column[~training.genuine & ~np.isnan(column)]
+        if len(impostors):
+            quantiles[source] = np.quantile(impostors, [0.5, 0.99])
+    if np.isnan(quantiles).all():
+        raise ModelError("The monotone guard learns from impostor scores, and there are none.")
+    centre, high = np.nan_to_num(quantiles).T
+    scale = np.array([centre, np.where(high > centre, high - centre, 1)])
+    rows, _ = tail_sample((scores - scale[0]) / scale[1], training.genuine, _GUARD_SAMPLE)
+    quality = None if training.quality is None else training.quality[rows]
+    return LabelledScores(scores[rows], training.genuine[rows], quality=quality), scale

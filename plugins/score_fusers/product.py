@@ -23,6 +23,6 @@ class ProductFuser(Rule):
 
 
 def _positive(scores: Floats) -> Floats:
-    """Scores near or below zero, squeezed in order above it: two negatives must not make a match."""
+    """Scores near or below zero, squeezed in order above it: two negatives are no match."""
     scores = np.clip(scores, -1e20, 1e30, dtype=float)
     return coarse(np.maximum(scores, _SMALL / (2 - np.minimum(scores / _SMALL, 1))))

@@ -49,7 +49,10 @@ class SupportVectorFuser(Learner):
         widths = [self.width] if self.width else np.sqrt(rows.scores.shape[1]) * np.array(_WIDTHS)
         choices = list(product([self.cost] if self.cost else _COSTS, widths))
         if len(choices) > 1:
-            choices.sort(key=lambda choice: _held_out_error(search, *choice))
+            errors, losses = np.transpose([_held_out_error(search, *each) for each in choices])
+            # Error rates within a standard error of the best are a tie, which the loss breaks.
+            doubt = np.sqrt(errors.min() / search.counts[search.genuine].sum())
+            choices = [choices[np.where(errors <= errors.min() + doubt, losses, np.inf).argmin()]]
         return _machine(final, np.ones(len(final.scores), bool), *choices[0]).to_state()
 
     def predict(self, scores: Floats) -> Floats:
@@ -67,7 +70,7 @@ def _machine(rows: Rows, used: Bools, cost: float, width: float) -> Expansion:
 
 
 def _held_out_error(rows: Rows, cost: float, width: float) -> tuple[float, float]:
-    """The mean FNMR at low FMRs on subjects that were held out, then the hinge loss for ties."""
+    """The mean FNMR at low FMRs on subjects that were held out, and their hinge loss."""
     folds = np.unique(rows.subjects, return_inverse=True)[1].reshape(-1, 2) % _FOLDS
     margins = np.zeros(len(folds))
     for fold in range(_FOLDS):
@@ -80,4 +83,4 @@ def _held_out_error(rows: Rows, cost: float, width: float) -> tuple[float, float
     fmr, gar = np.cumsum(shares * [~rows.genuine[order], rows.genuine[order]], axis=1)
     fnmr = 1 - gar[np.searchsorted(fmr, _FMRS, "right")].mean()
     hinge = rows.balanced @ np.maximum(1 - np.where(rows.genuine, margins, -margins), 0)
-    return round(float(fnmr), 9), float(hinge)
+    return max(float(fnmr), 0), float(hinge)
