@@ -1,4 +1,4 @@
-"""Measures that tell an iris's pattern from noise, stripes and drawings."""
+"""Measures that tell an iris's pattern from noise and drawings."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,6 @@ from irisfuse.core.values import Array, Bools, Contour, Grey, Segmentation, Text
 _SATURATED = 253
 _ROWS, _COLUMNS = 32, 256
 _CELL = 4
-_PLANE, _PLANE_RADIUS = 128, 40
 
 
 def featureless(pixels: Array) -> Bools:
@@ -69,25 +68,17 @@ class Survey:
     def surroundings(self) -> float:
         """The deviation of cells in a ring outside the iris, which lids and sclera make large."""
         ring = (Contour.circle(*self._limbus.centre, k * self._limbus.radius) for k in (1.2, 1.7))
-        x, y = sheet_grid(Segmentation(*ring), _ROWS // 2, _COLUMNS)
+        pixels = self._sampled(Segmentation(*ring), _ROWS // 2, _COLUMNS)
+        return float(cv2.meanStdDev(ring_mean(pixels, (_CELL, _CELL)))[1][0, 0])
+
+    def pupil_shade(self) -> float:
+        """The grey level of the pupil's darker parts over the iris's."""
+        inside = (Contour.circle(*self._pupil.centre, k * self._pupil.radius) for k in (0.3, 0.9))
+        pupil = self._sampled(Segmentation(*inside), 4, 64).ravel()
+        darker = np.partition(pupil, len(pupil) // 4)[len(pupil) // 4]
+        return float(darker / (np.median(self._pixels[self._weight > 0.7][::5]) + 1e-3))
+
+    def _sampled(self, ring: Segmentation, rows: int, columns: int) -> Array:
+        x, y = sheet_grid(ring, rows, columns)
         pixels = cv2.remap(self._image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return float(cv2.meanStdDev(ring_mean(pixels.astype(np.float32), (_CELL, _CELL)))[1][0, 0])
-
-    def stripes(self) -> float:
-        """The strongest straight wave's power, over the norm of all waves' powers.
-
-        Irises give about 0.15, whatever their sharpness; pure stripes give about 0.6.
-        """
-        pixels, weight = self._pixels, self._weight
-        light = ring_mean(pixels * weight, (13, 13)) / (ring_mean(weight, (13, 13)) + 1e-4)
-        contrast = (pixels - light) * weight
-        contrast -= ring_mean(contrast, (33, 1)) * weight
-        limit = 2 * np.abs(contrast).sum() / weight.sum()
-        scale = _PLANE_RADIUS / self._limbus.radius
-        column, row = ((axis.ravel() * scale).astype(int) % _PLANE for axis in (self._x, self._y))
-        plane = np.bincount(row * _PLANE + column, contrast.clip(-limit, limit).ravel(), _PLANE**2)
-        spectrum = cv2.dft(
-            plane.astype(np.float32).reshape(_PLANE, _PLANE), flags=cv2.DFT_COMPLEX_OUTPUT
-        )
-        power = np.abs(spectrum.view(np.complex64)[: _PLANE // 2]).ravel() ** 2
-        return float(power.max() / (np.linalg.norm(power) + 1e-9))
+        return pixels.astype(np.float32)

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 from irisfuse.core.artefacts import Survey, featureless
 from irisfuse.core.errors import UnusableImageError
+from irisfuse.core.stripes import destriped
 from irisfuse.core.values import Grey, Segmentation, Texture
 
 MIN_RADIUS = 20
 MIN_VISIBLE = 0.1
 MIN_DETAIL = 0.1
 MIN_SIGNAL_TO_NOISE = 1.15
-MAX_STRIPES = 0.42
+MAX_PUPIL_SHADE = 0.85
+MAX_STRIPES = 0.3
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,14 @@ def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[T
         raise UnusableImageError(
             "the iris shows no pattern. Retake it in focus, neither too dark nor too bright."
         )
+    # Where the iris is burnt out, the pupil with its glints can pass for a whole iris.
+    if survey.pupil_shade() > MAX_PUPIL_SHADE:
+        raise UnusableImageError(
+            "no dark pupil was found. Retake it in near-infrared light, without overexposure."
+        )
+    texture, stripes = destriped(segmentation, texture)
     dilation = segmentation.pupil.radius / radius
-    quality = Quality(visible, radius, dilation, detail, detail / survey.noise(), survey.stripes())
+    quality = Quality(visible, radius, dilation, detail, detail / survey.noise(), stripes)
     if quality.signal_to_noise < MIN_SIGNAL_TO_NOISE:
         raise UnusableImageError(
             "the iris shows no pattern above the noise. Retake it in focus, with more light."

@@ -1,0 +1,71 @@
+"""Straight stripes, from flicker or interference: they make strangers' irises agree."""
+
+import cv2
+import numpy as np
+
+from irisfuse.core.sheet import ring_mean, sheet_grid
+from irisfuse.core.values import Array, Segmentation, Texture
+
+_ROWS, _COLUMNS = 32, 256
+_PLANE, _PLANE_RADIUS = 128, 40
+_SUSPECT, _CLEAN = 0.24, 0.17
+_MOST_WAVES = 8
+
+
+def destriped(segmentation: Segmentation, texture: Texture) -> tuple[Texture, float]:
+    """The texture less the straight waves that stand out of it, and how far the next one does.
+
+    A wave's prominence is its power over the norm of all waves' powers. Irises give about 0.15,
+    whatever their sharpness, and pure stripes about 0.6.
+    """
+    weight = _small(texture.mask.astype(np.float32))
+    support = ring_mean(weight, (13, 13)) + 1e-4
+
+    def contrast(pixels: Array) -> Array:
+        """What is left without the lighting and the rings."""
+        small = _small(pixels)
+        local = (small - ring_mean(small * weight, (13, 13)) / support) * weight
+        return np.asarray(local - ring_mean(local, (33, 1)) * weight).ravel()
+
+    x, y = _on_plane(segmentation, _ROWS, _COLUMNS)
+    cells = (y.astype(int) % _PLANE * _PLANE + x.astype(int) % _PLANE).ravel()
+    pixels, removed = texture.pixels, 0
+    while True:
+        values = contrast(pixels)
+        limit = 2 * np.abs(values).sum() / weight.sum()
+        plane = np.bincount(cells, values.clip(-limit, limit), _PLANE**2).astype(np.float32)
+        plane = plane.reshape(_PLANE, _PLANE)
+        spectrum = cv2.dft(plane, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
+        power = np.abs(spectrum[: _PLANE // 2]).ravel() ** 2
+        prominence = float(power.max() / (np.linalg.norm(power) + 1e-9))
+        if prominence < (_CLEAN if removed else _SUSPECT) or removed == _MOST_WAVES:
+            return Texture(pixels, texture.mask), prominence
+        down, across = _frequency(plane, *divmod(int(power.argmax()), _PLANE))
+        x, y = _on_plane(segmentation, *pixels.shape)
+        waves = np.stack([wave(across * x + down * y) for wave in (np.cos, np.sin)])
+        fit = np.linalg.lstsq(np.stack([contrast(wave) for wave in waves], axis=1), values)[0]
+        pixels, removed = pixels - np.tensordot(fit, waves, 1), removed + 1
+
+
+def _small(plane: Array) -> Array:
+    return cv2.resize(plane, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
+
+
+def _on_plane(segmentation: Segmentation, rows: int, columns: int) -> list[Array]:
+    """The sheet's x and y on a square plane, with the iris upright in its middle."""
+    limbus = segmentation.limbus
+    return [
+        (axis - centre) * (_PLANE_RADIUS / limbus.radius) + _PLANE / 2
+        for axis, centre in zip(sheet_grid(segmentation, rows, columns), limbus.centre, strict=True)
+    ]
+
+
+def _frequency(plane: Array, row: int, column: int) -> tuple[float, float]:
+    """The peak near that bin of the plane's spectrum, in radians a pixel: down and across."""
+    signed = (column + _PLANE // 2) % _PLANE - _PLANE // 2
+    down, across = (
+        (at + np.linspace(-0.7, 0.7, 29)) * (2 * np.pi / _PLANE) for at in (row, signed)
+    )
+    left, right = (np.exp(-1j * np.outer(axis, np.arange(_PLANE))) for axis in (down, across))
+    best_down, best_across = divmod(int(np.abs(left @ plane @ right.T).argmax()), len(across))
+    return float(down[best_down]), float(across[best_across])
