@@ -10,11 +10,10 @@ from irisfuse.core.checked import blaming, broken
 from irisfuse.core.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.errors import ModelError
 from irisfuse.core.guard import Guard
-from irisfuse.core.guard_probe import Fuse
+from irisfuse.core.guard_probe import count_inversions
 from irisfuse.core.values import Array, Bools, Floats
 
 _GUARD_SAMPLE = 2000
-_TRIAL = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,23 +59,6 @@ class Fusion:
         return Guard(self.guard)
 
 
-def count_inversions(fuse: Fuse, rows: LabelledScores) -> int:
-    """How many of some of the rows rank lower once some of their scores are raised."""
-    rng = np.random.default_rng(0)
-    some = np.concatenate(
-        [rng.choice(members, _TRIAL) for members in _classes(rows.genuine) if len(members)] or [[]]
-    ).astype(int)
-    some = some[~np.isnan(rows.scores[some]).all(axis=1)]
-    if not len(some):
-        return 0
-    scores = rows.scores[some].astype(float)
-    quality = None if rows.quality is None else rows.quality[some]
-    with np.errstate(invalid="ignore"):
-        steps = np.nan_to_num(np.abs(scores - rng.permutation(scores)), posinf=0)
-    steps *= 10 ** rng.uniform(-2, 1, (len(some), 1)) * (rng.random(scores.shape) < 0.5)
-    return int((fuse(scores + steps, quality) < fuse(scores, quality)).sum())
-
-
 def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Floats]:
     """At most `size` rows of each class that stand for all: their indices, and how many each does.
 
@@ -101,10 +83,6 @@ def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Float
         chosen.append(rows[(edges[:-1] + edges[1:]) // 2])
         counts.append(np.diff(edges))
     return np.concatenate(chosen), np.concatenate(counts).astype(float)
-
-
-def _classes(genuine: Bools) -> tuple[Array, Array]:
-    return np.flatnonzero(~genuine), np.flatnonzero(genuine)
 
 
 def _guard_sample(training: LabelledScores) -> tuple[LabelledScores, Floats]:

@@ -72,8 +72,7 @@ class Guard:
         sources = scale.shape[1]
         if scores.shape[1:] != (sources,):
             raise ModelError(
-                f"The score fuser was fitted on {sources} sources and can't fuse scores of shape "
-                f"{scores.shape}."
+                f"The score fuser was fitted on {sources} sources and can't fuse {scores.shape[-1]}."
             )
         fused = np.zeros(len(scores))
         for start in range(0, len(scores), _BLOCK):
@@ -115,7 +114,8 @@ def _sound(state: State) -> bool:
         count = _KNOTS[axes.shape[1]]
         columns = scale.shape[1] * (1 + with_quality) + LEADERS * with_leaders
         return bool(
-            (knots.dtype, knots.shape) == (float, (columns, count))
+            knots.dtype == np.float64
+            and knots.shape == (columns, count)
             and tables.shape == (len(axes), *[count + 1] * axes.shape[1])
             and (axes.ndim, scale.ndim, len(scale)) == (2, 2, 2)
             and np.isin(axes, np.arange(columns)).all()

@@ -29,9 +29,9 @@ def add_table(
 ) -> None:
     """Adds to `out` one table's value for each row.
 
-    The table spans the `axes` of the (columns, rows) input; those below `sources` are scores. Each axis has
-    a node for each of the column's `knots`, and a last one for NaN. `ranks` is flat, and indexes
-    `levels`. Where the table is level, and past its ends, the sum of the scores breaks the tie.
+    The table spans the `axes` of the (columns, rows) input; those below `sources` are scores.
+    Each axis has a node for each of the column's `knots`, and a last one for NaN. `ranks` is flat,
+    and indexes `levels`. Where the table is level, and past its ends, the scores break the tie.
     """
     count = knots.shape[1]
     cells = np.empty(_BLOCK, np.int64)

@@ -12,6 +12,8 @@ from irisfuse.core.values import Array, Floats
 
 Fuse = Callable[[Floats, Floats | None], Floats]
 
+_TRIALS = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Probe:
@@ -61,7 +63,7 @@ class Probe:
         return np.asarray(rows[~np.isnan(rows[:, : self.sources]).all(axis=1)])
 
     def combination(self) -> Literal["sum", "mean"] | None:
-        """Whether the fuser's value is the sum, or the mean, of its values for each source alone."""
+        """Whether the fuser gives the sum, or the mean, of its values for each source alone."""
         rows = self.varied
         total, count = np.zeros((2, len(rows)))
         for columns in self.own:
@@ -71,6 +73,24 @@ class Probe:
             count += present
         fused = self(rows)
         return "sum" if _agree(total, fused) else "mean" if _agree(total / count, fused) else None
+
+
+def count_inversions(fuse: Fuse, rows: LabelledScores) -> int:
+    """How many of a sample of the rows rank lower once some of their scores are raised."""
+    rng = np.random.default_rng(0)
+    classes = np.flatnonzero(rows.genuine), np.flatnonzero(~rows.genuine)
+    some = np.concatenate(
+        [rng.choice(members, _TRIALS * bool(len(members))) for members in classes]
+    )
+    some = some[np.isfinite(rows.scores[some]).any(axis=1)]
+    if not len(some):
+        return 0
+    scores = rows.scores[some].astype(float)
+    quality = None if rows.quality is None else rows.quality[some]
+    finite = np.where(np.isfinite(scores), scores, 0)
+    steps = np.abs(finite - rng.permutation(finite)) * (rng.random(scores.shape) < 0.5)
+    steps *= 10 ** rng.uniform(-2, 1, (len(some), 1))
+    return int((fuse(scores + steps, quality) < fuse(scores, quality)).sum())
 
 
 def _borrowing(values: Floats) -> Floats:

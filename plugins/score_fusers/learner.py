@@ -59,22 +59,22 @@ class Learner(ScoreFuser):
     def fit(self, training: LabelledScores) -> State:
         state = fit_scaling(training, lambda impostors, _: (impostors.mean(), impostors.std()))
         known = ~np.isnan(state["floor"])
-        scores = self._standard(training.scores, state)
+        fitted = self.with_state(state)
+        scores = fitted.standard(training.scores)
         given = training.scores[:, known]
         scores[(given < state["floor"][known]) | np.isinf(given)] = np.nan
         subjects = training.subjects
         if subjects is None:
             subjects = np.broadcast_to(np.arange(len(scores))[:, None], (len(scores), 2))
         rows = Rows(scores, training.genuine, np.broadcast_to(1.0, len(scores)), subjects)
-        state["ceiling"] = self._standard(state["top"][None], state)[0]
+        state["ceiling"] = fitted.standard(state["top"][None])[0]
         state["neutral"] = np.minimum(np.nanmedian(scores[rows.genuine], axis=0) / 2, _NEUTRAL)
-        return state | self.with_state(state).learn(rows)
+        return state | fitted.learn(rows)
 
     def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
-        state = fitted_scaling(self, scores)
         fused = np.empty(len(scores))
         for start in range(0, len(scores), _BLOCK):
-            standard = self._standard(scores[start : start + _BLOCK], state)
+            standard = self.standard(scores[start : start + _BLOCK])
             block = fused[start : start + _BLOCK]
             block[:] = self.predict(standard)
             block[np.isnan(standard).all(axis=1)] = np.nan
@@ -88,7 +88,9 @@ class Learner(ScoreFuser):
         """No higher than the highest in training, past which a model only drifts."""
         return np.asarray(np.minimum(scores, self.state["ceiling"]))
 
-    def _standard(self, scores: Floats, scaling: State) -> Floats:
+    def standard(self, scores: Floats) -> Floats:
+        """The standard scores of the sources that training showed."""
+        scaling = fitted_scaling(self, scores)
         standard = scaled(scores, scaling)
         known = ~np.isnan(scaling["floor"])
         standard = standard if known.all() else np.asfortranarray(standard[:, known])

@@ -66,6 +66,6 @@ def fitted_scaling(fuser: ScoreFuser, scores: Floats) -> State:
     if scores.shape[1:] != fuser.state["floor"].shape:
         raise ModelError(
             f"The score fuser {fuser.name!r} was fitted on {len(fuser.state['floor'])} sources "
-            f"and can't fuse scores of shape {scores.shape}."
+            f"and can't fuse {scores.shape[-1]}."
         )
     return fuser.state

@@ -67,7 +67,7 @@ def _proposals(
     best = np.divide(sparsity**2, surplus, out=np.full_like(alpha, np.inf), where=surplus > 0)
     best = np.maximum(best, _LEAST_PRECISION)
 
-    def evidence(precision: Floats) -> Floats:
-        return np.asarray(quality**2 / (precision + sparsity) - np.log1p(sparsity / precision)) / 2
+    def twice_evidence(precision: Floats) -> Floats:
+        return np.asarray(quality**2 / (precision + sparsity) - np.log1p(sparsity / precision))
 
-    return best, evidence(best) - evidence(alpha)
+    return best, (twice_evidence(best) - twice_evidence(alpha)) / 2

@@ -1,0 +1,5 @@
+from irisfuse.kit.suite import ContractTests
+
+
+class TestOrdinal(ContractTests):
+    plugin = "ordinal"

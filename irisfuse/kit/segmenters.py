@@ -1,0 +1,119 @@
+"""The checks of a segmenter."""
+
+from functools import cached_property
+
+import numpy as np
+
+from irisfuse.core.checked import checked_segmentation
+from irisfuse.core.contracts import Segmenter
+from irisfuse.core.errors import UnusableImageError
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.recipe import Recipe
+from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.values import Contour, Grey, Segmentation, turn
+from irisfuse.datasets.rendered import RenderedEye
+from irisfuse.kit.eyes import rendered_eyes
+from irisfuse.kit.trial import NotApplicableError, Trial, require, seconds_each
+
+_EYES = 18
+
+
+class SegmenterTrial(Trial[Segmenter]):
+    """Tries it on eyes, and on images of other sizes that show none."""
+
+    checks = (*Trial.checks, "geometry", "rotation", "masks")
+
+    def fit(self) -> Segmenter:
+        """Segmenters don't learn."""
+        return self.component
+
+    def inputs(self) -> list[Grey]:
+        """Images."""
+        noise = np.random.default_rng(0).integers(256, size=(201, 167), dtype=np.uint8)
+        blanks = [np.full((120, 160), level, np.uint8) for level in (0, 255)]
+        return [*(eye.image for eye in rendered_eyes().rendered[:2]), noise, *blanks]
+
+    def call(self, component: Segmenter, given: Grey) -> Segmentation | str:
+        """The segmentation, or the reason why there is none."""
+        try:
+            return checked_segmentation(component, given, None)
+        except UnusableImageError as error:
+            return error.reason
+
+    def check_geometry(self) -> None:
+        """It finds most pupils, in the image's own pixels."""
+        found = self._found
+        require(len(found) >= _EYES / 2, f"It found an iris in {len(found)} of {_EYES} eyes.")
+        misses = [
+            np.hypot(*np.subtract(ours.pupil.centre, eye.truth.pupil.centre))
+            / eye.truth.pupil.radius
+            for eye, ours in found
+        ]
+        require(
+            np.median(misses) < 0.5,
+            f"Its pupils are off by {np.median(misses):.1f} of their radius. Points are (x, y), "
+            "in the pixels of the image that was given.",
+        )
+
+    def check_rotation(self) -> None:
+        """Contours start at +x and run clockwise, so that textures line up and turn one way."""
+        contours = [c for _, ours in self._found for c in (ours.pupil, ours.limbus)]
+        require(
+            all(_twist(contour) < 0.3 for contour in contours),
+            "Point k of a contour of n must lie at the angle 2 pi k / n, from +x towards +y. "
+            "Contour.circle, Contour.ellipse and Contour.from_radii see to that.",
+        )
+
+    def check_masks(self) -> None:
+        """The mask is True on the iris that is in plain view."""
+        sheet, kept = RubberSheet(), []
+        for eye, ours in self._found:
+            if ours.mask is not None:
+                masked = Segmentation(eye.truth.pupil, eye.truth.limbus, ours.mask)
+                truth, mask = (sheet.unwrap(eye.image, s).mask for s in (eye.truth, masked))
+                kept.append(mask[truth].mean())
+        if not kept:
+            raise NotApplicableError("It gives no mask, so lids and lashes count as iris.")
+        require(
+            np.median(kept) > 0.5,
+            f"Its mask keeps {np.median(kept):.0%} of the visible iris. It must be True there.",
+        )
+
+    def figures(self) -> dict[str, float]:
+        """The time, the share found, the median errors of the boundaries, and the separation."""
+        found = self._found
+        images = [eye.image for eye, _ in found[:5]]
+        errors = [
+            [_distance(ours.pupil, eye.truth.pupil), _distance(ours.limbus, eye.truth.limbus)]
+            for eye, ours in found
+        ]
+        pupil, limbus = np.median(errors, axis=0).tolist()
+        eyes = rendered_eyes().segmented([self._results.get(i) for i in range(_EYES)])
+        return {
+            "segment_ms": 1e3 * seconds_each(self.component.segment, images),
+            "found": len(found) / _EYES,
+            "pupil_error_px": pupil,
+            "limbus_error_px": limbus,
+            **eyes.separation(Pipeline.of(Recipe())),
+        }
+
+    @cached_property
+    def _results(self) -> dict[int, Segmentation]:
+        answers = [self.call(self.component, e.image) for e in rendered_eyes().rendered[:_EYES]]
+        return {i: found for i, found in enumerate(answers) if isinstance(found, Segmentation)}
+
+    @property
+    def _found(self) -> list[tuple[RenderedEye, Segmentation]]:
+        if not self._results and type(self.component).segment_file is not Segmenter.segment_file:
+            raise NotApplicableError("It reads files of its own, which rendered eyes don't have.")
+        return [(rendered_eyes().rendered[i], found) for i, found in self._results.items()]
+
+
+def _twist(contour: Contour) -> float:
+    """The mean angle, in radians, by which the points miss their directions."""
+    x, y = (contour.points - contour.centre).T
+    return float(np.abs(np.angle((x + 1j * y) * np.exp(-1j * turn(len(x))))).mean())
+
+
+def _distance(ours: Contour, truth: Contour) -> float:
+    return float(np.hypot(*(ours.resampled(64) - truth.resampled(64)).T).mean())
