@@ -2,10 +2,12 @@
 
 from irisfuse.core.contracts import Segmenter
 from irisfuse.core.hookspecs import hookimpl
+from irisfuse.plugins.segmenters.ellipse import EllipseSegmenter
+from irisfuse.plugins.segmenters.hough import HoughSegmenter
 from irisfuse.plugins.segmenters.neural import NeuralSegmenter
 
 
 @hookimpl
 def irisfuse_segmenters() -> list[type[Segmenter]]:
     """Offers them to the registry."""
-    return [NeuralSegmenter]
+    return [NeuralSegmenter, HoughSegmenter, EllipseSegmenter]

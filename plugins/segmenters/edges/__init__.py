@@ -1,0 +1,1 @@
+"""What the segmenters without a network share: edges, circles and occlusions."""

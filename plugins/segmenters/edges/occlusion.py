@@ -1,0 +1,71 @@
+"""Lids, lashes and reflections: what departs from the brightness of the iris's sides."""
+
+import cv2
+import numpy as np
+
+from irisfuse.core.values import Array, Bools, Floats, Grey
+from irisfuse.plugins.segmenters.edges.canny import log_view
+from irisfuse.plugins.segmenters.edges.oval import Oval
+
+_RADIUS, _SIZE = 56, 128
+_AXIS = ((np.arange(_SIZE) - (_SIZE - 1) / 2) / _RADIUS).astype(np.float32)
+_GRID = _AXIS + 1j * _AXIS[:, None]
+_SIDES = (-0.2 * np.abs(_AXIS) < _GRID.imag) & (_GRID.imag < 0.7 * np.abs(_AXIS))
+_ROWS = np.arange(_SIZE)[:, None]
+# Each lid is one of these parabolas, as the rows by which each column lies below its middle.
+_LIDS = np.array(
+    [
+        np.rint(_RADIUS * (tilt * _AXIS + bend * _AXIS**2))
+        for tilt in np.linspace(-0.3, 0.3, 7)
+        for bend in (0.05, 0.15, 0.25, 0.35, 0.5)
+    ],
+    np.intp,
+)
+_COLUMNS = np.arange(2, _SIZE, 4)
+
+
+def visible_iris(image: Grey, pupil: Oval, limbus: Oval) -> Bools:
+    """A mask of the image's shape that is False where the iris is hidden."""
+    window = limbus.window(_RADIUS, _SIZE)
+    view = log_view(image, window)
+    points = limbus.centre + limbus.radius * _GRID
+    past_pupil, past_limbus = pupil.beyond(points), limbus.beyond(points)
+    outward = past_pupil / np.maximum(past_pupil - past_limbus, 1e-3)
+    ring = (outward > 0.08) & (outward < 0.92)
+    excess = _excess(view, np.clip(outward, 0, 1), ring & _SIDES)
+    smooth = cv2.GaussianBlur(excess, (0, 0), 1.0)
+    # Above 0 where a pixel is more likely lid than iris.
+    foreign = ring * (np.minimum(np.abs(smooth), 5) - 2.8)
+    steps = ring * np.clip(cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8), -1, 1)
+    lids = _lid(foreign, steps) | _lid(foreign[::-1], steps[::-1])[::-1]
+    glints = cv2.dilate(((excess > 5) & (outward > 0)).view(np.uint8), np.ones((3, 3), np.uint8))
+    lashes = (excess < -4) & (outward > 0.08)
+    hidden = lids | lashes | (glints > 0)
+    return window.positive(np.where(hidden, np.float32(-1), np.float32(1)), image.shape)
+
+
+def _excess(view: Floats, outward: Floats, sides: Bools) -> Array:
+    """How much brighter each pixel is than a smooth model of the `sides`, in their deviations."""
+    terms = np.stack([np.ones_like(view), outward, outward**2, _GRID.real]).astype(np.float32)
+    basis, levels = terms[:, sides], view[sides]
+    if len(levels) < 16:
+        return np.zeros_like(view)
+    weights = np.ones_like(levels)
+    for _ in range(3):
+        weighted = basis * weights
+        fit = np.linalg.solve(weighted @ basis.T + 1e-2 * np.eye(4), weighted @ levels)
+        misses = np.abs(levels - fit @ basis)
+        deviation = 1.48 * np.median(misses) + 0.01
+        weights = 1 / (1 + (misses / (2 * deviation)) ** 2) ** 2
+    return np.asarray((view - np.tensordot(fit, terms, 1)) / deviation, np.float32)
+
+
+def _lid(foreign: Array, steps: Array) -> Bools:
+    """What lies above the parabola that best follows an edge and cuts off what is not iris."""
+    middles = np.arange(-8, _SIZE // 2 + 4)
+    rows = np.clip(middles[:, None, None] + _LIDS[:, _COLUMNS], 0, _SIZE - 1)
+    at = rows * _SIZE + _COLUMNS
+    cut_off, edge = foreign.cumsum(axis=0).take(at).sum(axis=2), steps.take(at).sum(axis=2)
+    merit = cut_off + 10 * np.abs(edge)
+    middle, shape = np.unravel_index(merit.argmax(), merit.shape)
+    return np.asarray(_ROWS < middles[middle] + _LIDS[shape] + 2)
