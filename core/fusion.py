@@ -14,6 +14,7 @@ from irisfuse.core.guard_probe import count_inversions
 from irisfuse.core.values import Array, Bools, Floats
 
 _GUARD_SAMPLE = 2000
+_SORTED = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +75,25 @@ def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Float
     chosen, counts = [], []
     for members, sign in ((~genuine, -1), (genuine, 1)):
         rows = np.flatnonzero(members & ~np.isnan(likeness))
-        rows = rows[np.argsort(sign * likeness[rows])]
         edges = np.arange(min(len(rows), size) + 1)
         if len(rows) > size:
             whole = size // 8
             thinned = np.geomspace(whole, len(rows), size - whole + 1).round().astype(int)
             edges = np.maximum(edges, np.concatenate([edges[:whole], thinned]))
-        chosen.append(rows[(edges[:-1] + edges[1:]) // 2])
+        chosen.append(rows[_of_rank(sign * likeness[rows], (edges[:-1] + edges[1:]) // 2)])
         counts.append(np.diff(edges))
     return np.concatenate(chosen), np.concatenate(counts).astype(float)
+
+
+def _of_rank(keys: Floats, ranks: Array) -> Array:
+    """Where the keys of those ranks are, in linear time: past the lowest, a few stand for all."""
+    if len(keys) <= 2 * _SORTED:
+        return np.argsort(keys)[ranks]
+    lowest, others = np.split(np.argpartition(keys, _SORTED), [_SORTED])
+    others = others[np.random.default_rng(0).integers(len(others), size=_SORTED)]
+    order = np.concatenate([rows[np.argsort(keys[rows])] for rows in (lowest, others)])
+    beyond = _SORTED + (ranks - _SORTED) * _SORTED // (len(keys) - _SORTED)
+    return np.asarray(order[np.where(ranks < _SORTED, ranks, beyond)])
 
 
 def _guard_sample(training: LabelledScores) -> tuple[LabelledScores, Floats]:

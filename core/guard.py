@@ -72,7 +72,7 @@ class Guard:
         sources = scale.shape[1]
         if scores.shape[1:] != (sources,):
             raise ModelError(
-                f"The score fuser was fitted on {sources} sources and can't fuse {scores.shape[-1]}."
+                f"The score fuser was fitted on {sources} sources, not on {scores.shape[-1]}."
             )
         fused = np.zeros(len(scores))
         for start in range(0, len(scores), _BLOCK):

@@ -7,7 +7,7 @@ from irisfuse.core.values import Floats
 from irisfuse.plugins.score_fusers.bernoulli import find_mode
 from irisfuse.plugins.score_fusers.learner import Learner, Rows
 
-_SAMPLE = 4000
+_SAMPLE = 30_000
 
 
 class LogisticFuser(Learner):

@@ -65,7 +65,7 @@ def fitted_scaling(fuser: ScoreFuser, scores: Floats) -> State:
         raise ModelError(f"The score fuser {fuser.name!r} must be fitted before it is used.")
     if scores.shape[1:] != fuser.state["floor"].shape:
         raise ModelError(
-            f"The score fuser {fuser.name!r} was fitted on {len(fuser.state['floor'])} sources "
-            f"and can't fuse {scores.shape[-1]}."
+            f"The score fuser {fuser.name!r} was fitted on {len(fuser.state['floor'])} sources, "
+            f"not on {scores.shape[-1]}."
         )
     return fuser.state
