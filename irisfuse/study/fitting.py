@@ -45,7 +45,7 @@ def fit_fusion(fuser: ScoreFuser, training: LabelledScores) -> Fusion:
             f"The score fuser {fuser.name!r} needs genuine and impostor pairs to learn from, and "
             f"the training subjects give {genuine:,} and {impostor:,}. Use more subjects or images."
         )
-    return Fusion.fit(fuser, training) if learns(fuser) else Fusion(fuser)
+    return Fusion.fit(fuser, training)
 
 
 class _Corrected(Sequence[Texture]):

@@ -1,0 +1,145 @@
+"""`study` and `fuse`: comparisons on images and on score files."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from irisfuse.cli import options
+from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
+from irisfuse.cli.scores import failure_codes_option, list_left_out, targets_option, workers_option
+
+if TYPE_CHECKING:
+    from irisfuse.study.results import Study
+
+_out = click.option("--out", type=options.PATH, required=True, help="The folder for the report.")
+_pdf = click.option("--pdf", is_flag=True, help="Write the figures as PDF as well as SVG.")
+_export = click.option(
+    "--export", is_flag=True, help="Write the first split's test scores in bob's CSV format."
+)
+
+
+@click.command()
+@click.argument("dataset", type=options.PATH)
+@click.option(
+    "--protocol",
+    metavar="multi-unit|selective-bits|FILE.toml",
+    help="What to compare. Default: multi-unit, or selective-bits if there are only left eyes.",
+)
+@_out
+@click.option("--seed", type=click.IntRange(0), help="In place of the protocol's.")
+@click.option(
+    "--different-sessions",
+    is_flag=True,
+    default=None,
+    help="Pair only images from different sessions, as a manifest gives them.",
+)
+@click.option(
+    "--cache/--no-cache",
+    default=True,
+    help="Keep the segmented images in OUT/cache. They are biometric data: delete it when done.",
+)
+@click.option("--images/--no-images", default=True, help="Picture the worst pairs in the report.")
+@_pdf
+@_export
+@workers_option
+@options.as_json
+def study(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
+    """Compare segmenters, encoders and fusion rules on a data set's images."""
+    from irisfuse.study.image_study import run_study
+
+    with progress_bars() as progress:
+        found = run_study(dataset, out=out, progress=progress, **settings)
+    _show(found, out, as_json)
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@_out
+@click.option(
+    "--fuser",
+    "fusers",
+    multiple=True,
+    metavar="'NAME [KEY=VALUE]...'",
+    help="A score fuser, such as 'rvm joint=true'. May be repeated. Default: sum, plr, svm, rvm.",
+)
+@click.option(
+    "--eval",
+    "evaluation",
+    type=options.PATH,
+    multiple=True,
+    help="One for each of FILES, in their order: fit on FILES and test on these, with no splits.",
+)
+@click.option(
+    "--distance",
+    "distances",
+    type=options.PATH,
+    multiple=True,
+    help="One of FILES in which lower is more alike. May be repeated.",
+)
+@click.option(
+    "--similarity",
+    "similarities",
+    type=options.PATH,
+    multiple=True,
+    help="One of FILES in which higher is more alike, whatever its scores suggest.",
+)
+@failure_codes_option
+@click.option("--splits", type=int, default=10, show_default=True, help="Splits by subject.")
+@click.option("--train-share", type=float, default=0.5, show_default=True, help="Of the subjects.")
+@click.option("--seed", type=int, default=0, help="For the splits and the intervals.")
+@targets_option
+@click.option("--guard/--no-guard", default=True, help="Keep fusers monotone, as a gallery does.")
+@click.option(
+    "--save", is_flag=True, help="Keep each fuser, fitted on all of FILES, in OUT/fusers."
+)
+@click.option(
+    "--apply",
+    type=options.PATH,
+    help="A saved fuser to run on FILES, in place of fitting. Its scores go to OUT/scores.",
+)
+@_pdf
+@_export
+@workers_option
+@options.as_json
+def fuse(
+    files: tuple[Path, ...], out: Path, fusers: tuple[str, ...], as_json: bool, **settings: Any
+) -> None:
+    """Compare fusion rules on score files, one for each matcher, joined by id."""
+    from irisfuse.study import file_study
+
+    chosen = [_choice(text) for text in fusers or file_study.FUSERS]
+    with progress_bars() as progress:
+        found = file_study.fuse(files, out, fusers=chosen, progress=progress, **settings)
+    _show(found, out, as_json)
+
+
+def _choice(text: str) -> dict[str, Any]:
+    name, *settings = text.split() or [""]
+    parameters: dict[str, Any] = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--fuser")
+        parameters[key] = value
+        with suppress(ValueError):
+            parameters[key] = json.loads(value)
+    return parameters | {"name": name}
+
+
+def _show(found: "Study", out: Path, as_json: bool) -> None:
+    from irisfuse.study.report.tables import error_table
+
+    list_left_out(found.failures, found.skipped)
+    for note in found.notes:
+        warn(note)
+    if as_json:
+        say_json(found.as_json())
+        return
+    table = error_table(found)
+    say_table(table.header, table.rows)
+    say()
+    say(table.caption)
+    say(f"The report is {out / 'report.html'}.")

@@ -1,0 +1,106 @@
+"""Segmented images on disk, found by their content and by all that made them. Biometric data."""
+
+import hashlib
+import inspect
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import cv2
+import numpy as np
+
+from irisfuse.core.checked import blaming
+from irisfuse.core.contracts import Segmenter
+from irisfuse.core.images import MAX_FILE_BYTES
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.registry import SCRIPT, registry
+from irisfuse.study.captures import Captured, RawTexture, capturing
+from irisfuse.study.files.writing import replacing
+
+
+def cached_capturing(pipeline: Pipeline, folder: Path) -> Callable[[Path], Captured]:
+    """Like `capturing`, but each image is segmented only if `folder` doesn't have it yet.
+
+    A segmenter from a script or notebook is never cached, since its source can't be pinned down.
+    """
+    capture, segmenter = capturing(pipeline), pipeline.segmenter
+    if registry().entries[segmenter.kind, segmenter.name].package == SCRIPT:
+        return capture
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    (folder / ".gitignore").write_text("*\n")
+    home = folder / _maker(pipeline)
+    home.mkdir(mode=0o700, exist_ok=True)
+    reads_paths = type(segmenter).segment_file is not Segmenter.segment_file
+    companion_digest = cache(_digest)
+
+    def look_up(file: Path) -> Captured:
+        if not (content := _digest(file)):
+            return capture(file)
+        with blaming(segmenter):
+            companions = [companion_digest(other) for other in segmenter.companions(file)]
+        key = repr((content, companions, reads_paths and str(file.resolve())))
+        entry = home / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
+        found = _load(entry)
+        if found is None:
+            found = capture(file)
+            arrays = {"failure": np.array(found)} if isinstance(found, str) else vars(found)
+            with replacing(entry, private=True) as out:
+                np.savez(out, allow_pickle=False, **arrays)
+        return found
+
+    return look_up
+
+
+def _load(entry: Path) -> Captured | None:
+    """None if the entry is missing or damaged."""
+    try:
+        with entry.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            if "failure" in arrays:
+                return str(arrays["failure"])
+            return RawTexture(arrays["pixels"], arrays["packed_mask"])
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return None
+
+
+def _digest(file: Path) -> str:
+    """Empty for a file that can't be read."""
+    try:
+        if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
+            return ""
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+def _maker(pipeline: Pipeline) -> str:
+    """A digest of the settings, the weights and the source that turn an image into a texture."""
+    segmenter, sheet = pipeline.segmenter, pipeline.recipe.sheet
+    settings = (segmenter.name, segmenter.version, segmenter.model_dump_json(), cv2.__version__)
+    digest = hashlib.sha256(repr((settings, sheet.model_dump(exclude={"brightness"}))).encode())
+    for key, array in sorted(segmenter.state.items()):
+        digest.update(key.encode() + np.asarray(array).tobytes())
+    classes = [cls for cls in type(segmenter).__mro__ if issubclass(cls, Segmenter)]
+    for file in sorted(
+        {f for cls in classes for f in _sources(sys.modules[cls.__module__], set())}
+    ):
+        digest.update(_digest(file).encode())
+    return digest.hexdigest()[:16]
+
+
+def _sources(module: ModuleType, seen: set[ModuleType]) -> Iterator[Path]:
+    """The files of a module's whole package, or a lone module and the lone ones that it uses."""
+    names = module.__name__.split(".")
+    root = sys.modules[".".join(names[: 2 if names[0] == "irisfuse" else 1])]
+    for folder in getattr(root, "__path__", ()):
+        yield from (file for file in Path(folder).rglob("*") if "__pycache__" not in file.parts)
+    if not hasattr(root, "__path__") and (file := getattr(root, "__file__", None)):
+        yield Path(file)
+        seen.add(root)
+        for used in filter(None, map(inspect.getmodule, list(vars(root).values()))):
+            if used not in seen and not used.__package__:
+                yield from _sources(used, seen)

@@ -1,0 +1,88 @@
+"""One method in a comparison: the sources that it reads, and what it makes of them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.checked import broken
+from irisfuse.core.contracts import ScoreFuser
+from irisfuse.core.fusion import Fusion
+from irisfuse.core.values import Floats
+from irisfuse.study.curve import Curve
+from irisfuse.study.fitting import fit_fusion
+from irisfuse.study.pairs import FAILED, Pairs
+from irisfuse.study.rates import by_fmr
+
+_TIMED_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """Without a fuser it has one source, whose scores stand as they are."""
+
+    name: str
+    sources: tuple[int, ...]
+    fusion: Fusion | None = None
+    guarded: bool = True
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """By target FMR, as the training pairs set them."""
+    training_impostors: int = 0
+    fit_seconds: float = 0.0
+
+    @classmethod
+    def of(cls, name: str, sources: Sequence[int], fuser: ScoreFuser, guarded: bool) -> Self:
+        """A fuser that is yet to be fitted."""
+        return cls(name, tuple(sources), Fusion(fuser), guarded)
+
+    @property
+    def vectors(self) -> int | None:
+        """How many a kernel fuser kept."""
+        return getattr(self.fusion.fuser, "vectors", None) if self.fusion else None
+
+    def fitted(self, training: Pairs, fmrs: Sequence[float]) -> Self:
+        """A copy with the fuser and the thresholds fitted on `training`, and on nothing else."""
+        fitted = self
+        if self.fusion:
+            rows, start = training.of_sources(self.sources).labelled(), time.thread_time()
+            fusion = fit_fusion(self.fusion.fuser, rows)
+            fitted = replace(self, fusion=fusion, fit_seconds=time.thread_time() - start)
+        scores = fitted.scored(training.where(~training.genuine)).scores
+        if not np.isfinite(scores).any():
+            return fitted
+        thresholds = by_fmr(fmrs, Curve.of([FAILED], scores).threshold(fmrs))
+        return replace(fitted, thresholds=thresholds, training_impostors=len(scores))
+
+    def scored(self, pairs: Pairs) -> Pairs:
+        """The rows that it tried, with its score as their one source."""
+        own = pairs.of_sources(self.sources)
+        scores = self.fuse(own.usable, own.quality)[:, None] if self.fusion else own.scores
+        return replace(own, scores=scores, quality=None)
+
+    def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        """(rows, its sources) to (rows,); `FAILED` for a row with no source."""
+        assert self.fusion is not None
+        if not len(scores):
+            return np.empty(0)
+        fused = (self.fusion.fuse if self.guarded else self.fusion.raw)(scores, quality)
+        if np.isposinf(fused).any():
+            raise broken(self.fusion.fuser, "returned an infinite score")
+        return np.where(np.isnan(fused), FAILED, fused)
+
+    def timing(self, pairs: Pairs) -> dict[str, float]:
+        """CPU time to fit, and to fuse one pair: by the fuser itself, and through its guard."""
+        own = pairs.of_sources(self.sources)
+        if not self.fusion or not len(own):
+            return {}
+        own = own.at(np.arange(_TIMED_ROWS) % len(own))
+        scores, times = own.usable, {"fit_seconds": self.fit_seconds}
+        for name, fuse in (("raw", self.fusion.raw), ("guarded", self.fusion.fuse)):
+            rounds = []
+            for _ in range(3):
+                start = time.thread_time()
+                fuse(scores, own.quality)
+                rounds.append(time.thread_time() - start)
+            times[f"{name}_nanoseconds"] = 1e9 * min(rounds) / _TIMED_ROWS
+        return times

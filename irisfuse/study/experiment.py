@@ -1,0 +1,163 @@
+"""A protocol's methods on a data set's images, split by split."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from irisfuse.core.contracts import Component, ScoreFuser
+from irisfuse.core.errors import InputError
+from irisfuse.core.parallel import Progress, ordered_map
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.recipe import Recipe
+from irisfuse.core.values import UNITS, Array, Bools, Unit
+from irisfuse.datasets import Dataset
+from irisfuse.study.all_pairs import Matcher, all_pairs
+from irisfuse.study.cache import cached_capturing
+from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.contender import Contender
+from irisfuse.study.fitting import fit_pipeline
+from irisfuse.study.pairs import Pairs, Roster, numbered
+from irisfuse.study.protocol import Method, Protocol
+from irisfuse.study.samples import Sample, samples_of
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Methods that share a source share its scores, and a segmenter sees each image once."""
+
+    protocol: Protocol
+    whole: Dataset
+    cache: Path | None
+    workers: int | None
+    progress: Progress
+
+    @cached_property
+    def methods(self) -> list[Method]:
+        """The rows of the study."""
+        units = [unit for unit in UNITS if any(p.unit == unit for p in self.whole.photos)]
+        methods = self.protocol.methods(units)
+        for method in methods:
+            for unit in set(method.units) - set(units):
+                raise InputError(
+                    f"{self.whole.name}: it has no {unit} eyes, which the method {method.name!r} "
+                    "needs. Choose another protocol, or name other units in a study file."
+                )
+        return methods
+
+    @cached_property
+    def data(self) -> Dataset:
+        """The photos that any method looks at."""
+        units = {unit for method in self.methods for unit in method.units}
+        data = self.whole.where(lambda photo: photo.unit in units)
+        for photo in data.photos if self.protocol.different_sessions else ():
+            if photo.session is None:
+                raise InputError(
+                    f"{photo.path}: its session is unknown, so pairs can't be limited to different "
+                    "sessions. List the images in a CSV with a session column."
+                )
+        return data
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """The enrolled samples come first, so that a tile holds all of a probe's search."""
+        samples = samples_of(self.data.photos)
+        enrolled = {sample.subject: sample for sample in reversed(samples)}
+        return sorted(samples, key=lambda sample: enrolled[sample.subject] is not sample)
+
+    @cached_property
+    def roster(self) -> Roster:
+        """The samples and subjects by number."""
+        subjects = self.data.subjects
+        number = {subject: at for at, subject in enumerate(subjects)}
+        owners = np.array([number[sample.subject] for sample in self.samples], np.int32)
+        enrolled = np.arange(len(owners)) < len(subjects)
+        return Roster([sample.name for sample in self.samples], subjects, owners, enrolled)
+
+    @cached_property
+    def sources(self) -> list[tuple[Unit, Recipe]]:
+        """The distinct matchers of all methods, unbuilt."""
+        sources = [source for method in self.methods for source in method.matchers]
+        return [source for at, source in enumerate(sources) if source not in sources[:at]]
+
+    @cached_property
+    def contenders(self) -> list[Contender]:
+        """One for each method, unfitted."""
+        contenders = []
+        for method in self.methods:
+            sources = tuple(map(self.sources.index, method.matchers))
+            fuser = method.recipe.score_fuser.build(ScoreFuser)
+            fused = Contender.of(method.name, sources, fuser, method.guard)
+            contenders.append(fused if len(sources) > 1 else Contender(method.name, sources))
+        return contenders
+
+    @cached_property
+    def components(self) -> list[list[Component]]:
+        """Each method's stages, built, so that a mistake in one shows before any work is done."""
+        found = []
+        for method, contender in zip(self.methods, self.contenders, strict=True):
+            pipeline = Pipeline.of(method.recipe)
+            fusers: list[Component] = [*pipeline.template_fusers.values()][:1]
+            fusers += [contender.fusion.fuser] if contender.fusion else []
+            found.append([pipeline.segmenter, *pipeline.encoders.values(), *fusers])
+        return found
+
+    @cached_property
+    def captures(self) -> list[Captures]:
+        """For each source."""
+        keys = [(r.segmenter, r.sheet.model_dump(exclude={"brightness"})) for _, r in self.sources]
+        made: dict[int, Captures] = {}
+        for at in dict.fromkeys(map(keys.index, keys)):
+            pipeline = Pipeline.of(self.sources[at][1])
+            capture = cached_capturing(pipeline, self.cache) if self.cache else capturing(pipeline)
+            made[at] = Captures.of(capture, self.data.photos, self.workers, self.progress)
+            if not made[at].textures:
+                photo, reason = next(iter(made[at].failures.items()))
+                raise InputError(f"{self.data.name}: no image is usable. {photo.path}: {reason}")
+        return [made[keys.index(key)] for key in keys]
+
+    def matchers(self, trains: Bools) -> list[Matcher]:
+        """Each source's matcher, fitted on the subjects that `trains` marks."""
+        training = [self.samples[at] for at in self.members(trains)]
+
+        def fitted(job: tuple[tuple[Unit, Recipe], Captures]) -> Matcher:
+            (unit, recipe), captures = job
+            photos = [sample.photos[unit] for sample in training if unit in sample.photos]
+            pipeline = fit_pipeline(Pipeline.of(recipe), captures.textures, photos)
+            return Matcher(pipeline, unit, captures.textures)
+
+        jobs = zip(self.sources, self.captures, strict=True)
+        return list(ordered_map(fitted, jobs, self.workers))
+
+    def members(self, subjects: Bools) -> Array:
+        """The numbers of the marked subjects' samples."""
+        return np.flatnonzero(subjects[self.roster.owners]).astype(np.int32)
+
+    def pairs(self, matchers: Sequence[Matcher], members: Array, task: str) -> Iterator[Pairs]:
+        """The pairs among these samples that the protocol allows."""
+
+        def progress(_: str, done: int, total: int) -> None:
+            self.progress(task, done, total)
+
+        samples, owners = [self.samples[at] for at in members], self.roster.owners[members]
+        sessions = numbered(sample.session for sample in samples)
+        for block in all_pairs(matchers, samples, owners, self.workers, progress):
+            assert block.samples is not None
+            pairs = replace(block, samples=members[block.samples])
+            if self.protocol.different_sessions:
+                pairs = pairs.where(np.not_equal(*sessions[block.samples.T]))
+            yield pairs
+
+    def recipes(self) -> dict[str, Any]:
+        """Each method's recipe, with every parameter written out."""
+        recipes = {}
+        for method, components in zip(self.methods, self.components, strict=True):
+            stages: dict[str, Any] = {c.kind.replace("-", "_"): c for c in components}
+            stages["encoders"] = [c for c in components if c.kind == "encoder"]
+            del stages["encoder"]
+            exact = method.recipe.changed(**stages).model_dump(mode="json")
+            recipes[method.name] = {"units": method.units, "guard": method.guard, "recipe": exact}
+        return recipes

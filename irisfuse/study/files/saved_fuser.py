@@ -1,0 +1,103 @@
+"""A fitted score fuser as a file, with how to read its sources. No code can run from one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from irisfuse.core.archive import MAX_BYTES, pack_archive, unpack_archive
+from irisfuse.core.contracts import ScoreFuser
+from irisfuse.core.errors import InputError, ModelError, PluginError
+from irisfuse.core.fusion import Fusion
+from irisfuse.core.recipe import Choice
+from irisfuse.core.settings import Settings
+from irisfuse.core.values import Floats
+from irisfuse.study.contender import Contender
+from irisfuse.study.files.conventions import Convention, read_as
+from irisfuse.study.files.writing import replacing
+from irisfuse.study.pairs import FAILED, Pairs
+
+_FORMAT = "irisfuse score fuser 1"
+
+
+class _Header(Settings):
+    format: str
+    name: str
+    fuser: Choice
+    version: int
+    guarded: bool
+    sources: dict[str, Convention] = Field(min_length=1)
+    thresholds: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class SavedFuser:
+    """`sources` are in the order that the fuser takes them."""
+
+    contender: Contender
+    sources: dict[str, Convention]
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """By target FMR, as the training pairs set them."""
+        return dict(self.contender.thresholds)
+
+    def fuse(self, scores: ArrayLike) -> Floats:
+        """(rows, sources) scores as the matchers write them, NaN if missing, to (rows,)."""
+        written = np.asarray(scores, float)
+        if written.shape[1:] != (len(self.sources),):
+            raise InputError(
+                f"The fuser takes rows of {', '.join(self.sources)}; got shape {written.shape}."
+            )
+        pairs = read_as(list(self.sources.values()), Pairs(np.zeros(len(written), bool), written))
+        fused = self.contender.fuse(pairs.usable)
+        return np.where(fused == FAILED, np.nan, fused)
+
+    def order_of(self, names: Sequence[str]) -> list[int]:
+        """For each source, its place among `names`: by name if all are there, else as given."""
+        if len(names) != len(self.sources):
+            raise InputError(
+                f"The saved fuser needs {len(self.sources)} score files, for "
+                f"{', '.join(self.sources)}, and got {len(names)}."
+            )
+        if set(names) == set(self.sources):
+            return [names.index(source) for source in self.sources]
+        return list(range(len(names)))
+
+    def save(self, path: Path) -> None:
+        """Writes the file."""
+        fusion = self.contender.fusion
+        assert fusion is not None
+        given = {"format": _FORMAT, "name": self.contender.name, "guarded": self.contender.guarded}
+        given |= {"fuser": fusion.fuser, "version": fusion.fuser.version}
+        header = _Header.parse(
+            given | {"sources": self.sources, "thresholds": self.thresholds}, path
+        )
+        states = {"fuser": fusion.fuser.state, "guard": fusion.guard}
+        with replacing(path) as file:
+            file.write(pack_archive(header.model_dump(mode="json"), states))
+
+
+def load_fuser(path: str | Path) -> SavedFuser:
+    """Reads a file that `fuse` saved."""
+    try:
+        with Path(path).open("rb") as file:
+            given, states = unpack_archive(file.read(MAX_BYTES + 1), path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    if not isinstance(given, dict) or given.get("format") != _FORMAT:
+        raise ModelError(f"{path}: not a score fuser that this irisfuse saved with `fuse --save`.")
+    header = _Header.parse(given, path)
+    fuser = header.fuser.build(ScoreFuser)
+    if fuser.version != header.version:
+        raise PluginError(
+            f"{path} needs version {header.version} of the score-fuser {fuser.name!r}, but version "
+            f"{fuser.version} is installed. Fit and save it again."
+        )
+    fusion = Fusion(fuser.with_state(states.get("fuser", {})), states.get("guard", {}))
+    sources = tuple(range(len(header.sources)))
+    contender = Contender(header.name, sources, fusion, header.guarded, header.thresholds)
+    return SavedFuser(contender, header.sources)

@@ -1,0 +1,137 @@
+"""`study`: methods compared on a data set's images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.values import UNITS, Array, Bools
+from irisfuse.datasets import DatasetSource, open_dataset
+from irisfuse.study.all_pairs import Matcher
+from irisfuse.study.bit_study import MAX_SAMPLES, bit_study, reliability_map, sliced_matchers
+from irisfuse.study.bootstrap import subject_draws
+from irisfuse.study.experiment import Experiment
+from irisfuse.study.files.writing import output_folder
+from irisfuse.study.pairs import gathered
+from irisfuse.study.protocol import Protocol
+from irisfuse.study.rates import targets
+from irisfuse.study.report import write_report
+from irisfuse.study.report.worst_pairs import worst_pairs
+from irisfuse.study.results import Study, conclude, versions
+from irisfuse.study.splits import leading_split, random_splits
+from irisfuse.study.trial import Judge, Trial
+
+
+def run_study(
+    dataset: DatasetSource,
+    protocol: Protocol | str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    different_sessions: bool | None = None,
+    cache: bool = True,
+    images: bool = True,
+    pdf: bool = False,
+    export: bool = False,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Study:
+    """Runs a protocol, and writes report.html, results.json, tables and figures to `out`.
+
+    The default protocol is multi-unit, or selective-bits for a data set of left eyes only. `seed`
+    and `different_sessions` override the protocol's. `images` puts the worst pairs in the report,
+    `pdf` adds to the SVG figures, and `export` writes the first split's scores for bob.
+    """
+    data = open_dataset(dataset)
+    if not isinstance(protocol, Protocol):
+        both = {photo.unit for photo in data.photos} == set(UNITS)
+        protocol = Protocol.open(protocol or ("multi-unit" if both else "selective-bits"))
+    overrides = {"seed": seed, "different_sessions": different_sessions}
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    protocol = Protocol.parse(dict(protocol) | overrides, "study")
+    folder = None if out is None else Path(out)
+    kept = folder / "cache" if folder and cache else None
+    experiment = Experiment(protocol, data, kept, workers, progress)
+    splits, notes = _splits(protocol, len(experiment.roster.subjects))
+    setup = _setup(experiment, splits)
+    if folder:
+        output_folder(folder)
+
+    draws = subject_draws(len(experiment.roster.subjects), protocol.seed)
+    scores = folder / "scores" if folder and export else None
+    judge = Judge(experiment.roster, targets(protocol.fmr), draws, workers, scores)
+    fitted = [experiment.matchers(trains) for trains in splits]
+    trials = [_trial(experiment, judge, fitted[at], splits, at) for at in range(len(splits))]
+    sliced = sliced_matchers(fitted[0])
+    bits = [_bits(matcher) for matcher in fitted[0]]
+    details = [
+        {"group": method.group, "bits": sum(bits[source] for source in contender.sources)}
+        for method, contender in zip(experiment.methods, experiment.contenders, strict=True)
+    ]
+    failures = {p.path: why for each in experiment.captures for p, why in each.failures.items()}
+    study = conclude(
+        f"{protocol.title} on {data.name}",
+        trials,
+        details,
+        notes,
+        setup=setup,
+        failures=failures,
+        skipped=dict(data.skipped),
+        bit_studies=[_bit_study(experiment, matcher, ~splits[0]) for matcher in sliced.values()],
+    )
+    if folder:
+        maps = {part: reliability_map(matcher) for part, matcher in sliced.items()}
+        sources = [f"{u} {'+'.join(e.name for e in r.encoders)}" for u, r in experiment.sources]
+        shown = worst_pairs(experiment, study) if images else []
+        write_report(study, folder, sources, maps, shown, pdf)
+    return study
+
+
+def _splits(protocol: Protocol, subjects: int) -> tuple[list[Bools], list[str]]:
+    """Who trains in each split, and notes."""
+    if protocol.train_first is None:
+        return random_splits(subjects, protocol.splits, protocol.train_share, protocol.seed), []
+    trains = leading_split(subjects, protocol.train_first)
+    note = f"With {subjects} subjects, the first {trains.sum()} train, not {protocol.train_first}."
+    return [trains], [note] * int(trains.sum() < protocol.train_first)
+
+
+def _setup(experiment: Experiment, splits: Sequence[Bools]) -> dict[str, Any]:
+    subjects = np.array(experiment.roster.subjects)
+    return {
+        "images": len(experiment.data.photos),
+        "subjects": len(subjects),
+        "protocol": experiment.protocol.model_dump(mode="json", exclude={"recipes", "grid"}),
+        "methods": experiment.recipes(),
+        "training_subjects": [subjects[trains].tolist() for trains in splits],
+        "versions": versions(chain(*experiment.components)),
+    }
+
+
+def _trial(
+    experiment: Experiment, judge: Judge, matchers: list[Matcher], splits: list[Bools], at: int
+) -> Trial:
+    def pairs(subjects: Bools, role: str) -> Any:
+        task = f"Split {at + 1} of {len(splits)}: {role} pairs"
+        return experiment.pairs(matchers, experiment.members(subjects), task)
+
+    contenders = judge.fit(experiment.contenders, gathered(pairs(splits[at], "training")))
+    return judge.test(contenders, pairs(~splits[at], "test"), first=at == 0)
+
+
+def _bits(matcher: Matcher) -> int:
+    template = matcher.pipeline.reference(matcher.pipeline.canary, matcher.unit)
+    return sum(part.bit_count for part in template.parts.values())
+
+
+def _bit_study(experiment: Experiment, matcher: Matcher, tests: Bools) -> Mapping[str, Any]:
+    """On the first test subjects, as many as make about `MAX_SAMPLES` samples."""
+    sizes: Array = np.bincount(experiment.roster.owners) * tests
+    few = tests & ((np.cumsum(sizes) <= MAX_SAMPLES) | (np.cumsum(tests) <= 2))
+    task = f"Blocks of bits: {next(iter(matcher.pipeline.encoders))}"
+    blocks = experiment.pairs([matcher], experiment.members(few), task)
+    return bit_study(matcher, [replace(block, quality=None) for block in blocks])

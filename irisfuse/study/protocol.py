@@ -1,0 +1,151 @@
+"""A study file: which methods to compare, and on which pairs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.resources import as_file, files
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator
+
+from irisfuse.core.errors import InputError, suggestion
+from irisfuse.core.recipe import Choice, Recipe
+from irisfuse.core.settings import Settings
+from irisfuse.core.values import UNITS, Unit
+
+BUILT_IN = ("multi-unit", "selective-bits")
+MAX_METHODS = 200
+MAX_SPLITS = 1000
+
+
+def label(choice: Choice) -> str:
+    """The name, with the parameters that were given."""
+    given = ", ".join(f"{key}={value}" for key, value in (choice.model_extra or {}).items())
+    return f"{choice.name}({given})" if given else choice.name
+
+
+@dataclass(frozen=True)
+class Method:
+    """One row of a study."""
+
+    name: str
+    group: str
+    recipe: Recipe
+    units: tuple[Unit, ...]
+    guard: bool
+
+    @property
+    def matchers(self) -> list[tuple[Unit, Recipe]]:
+        """A one-part recipe for each source, in the order of `sources_of`."""
+        whole = self.recipe.changed(score_fuser=Recipe().score_fuser)
+        parts = [whole.changed(encoders=(encoder,)) for encoder in whole.encoders]
+        return list(product(self.units, [whole] if whole.template_fuser else parts))
+
+
+class Grid(Settings):
+    """Every combination of the lists is a method. A list that is left out takes the recipe's."""
+
+    name: str | None = Field(None, description="May hold {encoders} and the other stages")
+    segmenters: tuple[Choice, ...] = ()
+    encoders: tuple[tuple[Choice, ...], ...] = ()
+    template_fusers: tuple[Choice, ...] = Field((), description='"none" is no template fuser')
+    units: tuple[Literal["left", "right", "both"], ...] = ()
+    score_fusers: tuple[Choice, ...] = ()
+    guard: bool = Field(True, description="Keep score fusers monotone, as a gallery does")
+
+    @field_validator("encoders", mode="before")
+    @classmethod
+    def _one_is_a_set_of_one(cls, given: Any) -> Any:
+        if not isinstance(given, list | tuple):
+            return given
+        return [each if isinstance(each, list | tuple) else [each] for each in given]
+
+    def cells(
+        self, base: Recipe, units: Sequence[Unit]
+    ) -> Iterator[tuple[Recipe, tuple[Unit, ...]]]:
+        """Each combination, on top of `base`. Without units, those of the data set are used."""
+        for segmenter, encoders, template_fuser, eyes, score_fuser in product(
+            self.segmenters or [base.segmenter],
+            self.encoders or [base.encoders],
+            self.template_fusers or [base.template_fuser],
+            [UNITS if unit == "both" else (unit,) for unit in self.units] or [tuple(units)],
+            self.score_fusers or [base.score_fuser],
+        ):
+            unfused = template_fuser is None or template_fuser.name == "none"
+            lone = len(eyes) == 1 and (len(encoders) == 1 or not unfused)
+            recipe = base.changed(
+                segmenter=segmenter,
+                encoders=encoders,
+                template_fuser=None if unfused else template_fuser,
+                score_fuser=Recipe().score_fuser if lone else score_fuser,
+            )
+            yield recipe, eyes
+
+
+class Protocol(Settings):
+    """Each grid is run under each recipe."""
+
+    title: str = "Study"
+    recipes: dict[str, Recipe] = Field(default_factory=lambda: {"default": Recipe()}, min_length=1)
+    grid: tuple[Grid, ...] = Field(default_factory=lambda: (Grid(),), min_length=1)
+    splits: int = Field(3, ge=1, le=MAX_SPLITS)
+    train_share: float = Field(0.3, ge=0, lt=1, description="Of the subjects, in each split")
+    train_first: int | None = Field(None, ge=1, description="One split: the first subjects train")
+    different_sessions: bool = Field(False, description="Leave out pairs from one session")
+    fmr: tuple[Annotated[float, Field(ge=0, lt=1)], ...] = Field((), description="More targets")
+    seed: int = Field(0, ge=0)
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _one_is_a_list_of_one(cls, given: Any) -> Any:
+        return [given] if isinstance(given, dict | Grid) else given
+
+    @classmethod
+    def open(cls, source: str | Path) -> Self:
+        """A built-in protocol by its name, or a TOML file."""
+        if str(source) in BUILT_IN:
+            with as_file(files("irisfuse.study") / "protocols" / f"{source}.toml") as file:
+                return cls.read(file)
+        if not Path(source).suffix and not Path(source).exists():
+            hint = suggestion(str(source), BUILT_IN)
+            raise InputError(f"{source}: neither a TOML file nor a built-in protocol. {hint}")
+        return cls.read(source)
+
+    def methods(self, units: Sequence[Unit]) -> list[Method]:
+        """The rows, each named by what sets it apart. `units` are those that the data set has."""
+        cells = []
+        for (group, base), grid in product(self.recipes.items(), self.grid):
+            for recipe, eyes in grid.cells(base, units):
+                method = Method("", group, recipe, eyes, grid.guard)
+                cells.append((method, grid.name, _words(method)))
+                if len(cells) > MAX_METHODS:
+                    raise InputError(f"The study has over {MAX_METHODS} methods. Divide it.")
+        varying = [key for key in cells[0][2] if len({words[key] for *_, words in cells}) > 1]
+        methods: dict[str, Method] = {}
+        for method, pattern, words in cells:
+            name = _name(pattern, words, varying) + f" ({method.group})" * (len(self.recipes) > 1)
+            named = Method(**vars(method) | {"name": name})
+            if methods.setdefault(name, named) != named:
+                raise InputError(f"Two methods are named {name!r}. Give their grids other names.")
+        return list(methods.values())
+
+
+def _words(method: Method) -> dict[str, str]:
+    recipe, fuses = method.recipe, len(method.matchers) > 1
+    return {
+        "segmenter": label(recipe.segmenter),
+        "encoders": "+".join(map(label, recipe.encoders)),
+        "template_fuser": label(recipe.template_fuser) if recipe.template_fuser else "",
+        "units": method.units[0] if len(method.units) == 1 else "",
+        "score_fuser": label(recipe.score_fuser) + " unguarded" * (not method.guard)
+        if fuses
+        else "",
+    }
+
+
+def _name(pattern: str | None, words: dict[str, str], varying: Sequence[str]) -> str:
+    if pattern:
+        return re.sub(r"\{(\w+)\}", lambda key: words.get(key[1], key[0]), pattern)
+    return " ".join(filter(None, (words[key] for key in varying))) or words["encoders"]

@@ -1,0 +1,48 @@
+"""A study's folder: report.html, results.json, tables and figures."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from irisfuse.core.values import Array
+from irisfuse.study.files.writing import replacing
+from irisfuse.study.report import tables
+from irisfuse.study.report.worst_pairs import ShownPair
+from irisfuse.study.results import Study
+
+
+def write_report(
+    study: Study,
+    folder: Path,
+    sources: Sequence[str],
+    reliability: Mapping[str, Array] | None = None,
+    pairs: Sequence[ShownPair] = (),
+    pdf: bool = False,
+) -> None:
+    """Writes everything. `sources` names the sources, and `reliability` has a map by encoder."""
+    from jinja2 import Environment, StrictUndefined
+
+    from irisfuse.study.report.figures import draw_figures
+
+    def write(name: str, content: str | bytes, private: bool = False) -> None:
+        with replacing(folder / name, private=private) as file:
+            is_text = isinstance(content, str)
+            file.write(content.encode(errors="backslashreplace") if is_text else content)
+
+    write("results.json", json.dumps(study.as_json(), indent=1, allow_nan=False) + "\n")
+    write("results.csv", tables.as_csv(study))
+    shown = tables.tables_of(study)
+    write("results.tex", "\n".join(map(tables.as_latex, shown.values())))
+    figures = draw_figures(study, sources, reliability or {}, ["svg", "pdf"] if pdf else ["svg"])
+    for figure in figures:
+        for kind, content in figure.files.items():
+            write(f"figures/{figure.name}.{kind}", content)
+
+    pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    pages.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    template = pages.from_string(files(__name__).joinpath("report.html.jinja").read_text("utf-8"))
+    setup = json.dumps(study.setup, indent=1, ensure_ascii=False)
+    page = template.render(study=study, tables=shown, figures=figures, pairs=pairs, setup=setup)
+    write("report.html", page, private=bool(pairs))

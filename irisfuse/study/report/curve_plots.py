@@ -1,0 +1,78 @@
+"""DET, ROC and CMC curves, each the mean over the splits."""
+
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from irisfuse.core.values import Floats
+from irisfuse.study.report.axes import add_legend, line_style, new_plot
+from irisfuse.study.results import Study
+from irisfuse.study.trial import CURVE_FMRS
+
+_FMR_TICKS = 10.0 ** np.arange(-7, 0)
+_FNMR_TICKS = np.array([1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95])
+
+
+def det(study: Study, rows: Sequence[int]) -> Figure:
+    """FNMR against FMR, both on the normal deviate scale."""
+    figure, axes = new_plot("FMR %", "FNMR %")
+    curves = list(_curves(study, rows))
+    lines = [
+        axes.plot(_deviates(fmr), _deviates(fnmr), **line_style(place))[0]
+        for place, (fmr, fnmr) in enumerate(curves)
+    ]
+    errors = np.concatenate([fnmr[fnmr > 0] for _, fnmr in curves] + [[0.01]])
+    for axis, ticks in ((axes.xaxis, _FMR_TICKS), (axes.yaxis, _FNMR_TICKS)):
+        axis.set_ticks(_deviates(ticks), _percents(ticks))
+    axes.set_xlim(*_deviates(np.array([min(0.01, *(fmr[0] for fmr, _ in curves)), 0.3])))
+    axes.set_ylim(*_deviates(np.array([errors.min() / 2, min(1.5 * errors.max(), 0.97)])))
+    add_legend(axes, lines, [study.results[row].name for row in rows])
+    return figure
+
+
+def roc(study: Study, rows: Sequence[int]) -> Figure:
+    """GAR against FMR."""
+    figure, axes = new_plot("FMR %", "GAR %")
+    curves = list(_curves(study, rows))
+    lines = [
+        axes.plot(np.log10(fmr), 100 * (1 - fnmr), **line_style(place))[0]
+        for place, (fmr, fnmr) in enumerate(curves)
+    ]
+    ticks = np.append(_FMR_TICKS, 1)
+    axes.set_xticks(np.log10(ticks), _percents(ticks))
+    axes.set_xlim(np.log10(min(0.01, *(fmr[0] for fmr, _ in curves))), 0)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    add_legend(axes, lines, [study.results[row].name for row in rows])
+    return figure
+
+
+def cmc(study: Study, rows: Sequence[int]) -> Figure:
+    """The identification rate against the rank."""
+    figure, axes = new_plot("Rank", "Identified %")
+    lines = []
+    for place, row in enumerate(rows):
+        rates = study.results[row].cmc or {}
+        ranks, shares = list(map(int, rates)), 100 * np.array(list(rates.values()))
+        lines += axes.plot(ranks, shares, marker=".", **line_style(place))
+        axes.set_xticks(ranks)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    add_legend(axes, lines, [study.results[row].name for row in rows])
+    return figure
+
+
+def _curves(study: Study, rows: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
+    """FMR and FNMR, from the rate of one false match up."""
+    for row in rows:
+        measured = CURVE_FMRS * study.results[row].impostor >= 1
+        fnmr = np.mean([trial.outcomes[row].fnmr_curve for trial in study.trials], axis=0)
+        yield CURVE_FMRS[measured], fnmr[measured]
+
+
+def _deviates(rates: Floats) -> Floats:
+    return np.array([NormalDist().inv_cdf(rate) for rate in np.clip(rates, 1e-12, 1 - 1e-12)])
+
+
+def _percents(rates: Floats) -> list[str]:
+    return [np.format_float_positional(100 * rate, precision=8, trim="-") for rate in rates]

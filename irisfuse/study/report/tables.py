@@ -1,0 +1,215 @@
+"""A study's tables, for the page, the terminal, LaTeX and spreadsheets."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from irisfuse.study.files.writing import as_text
+from irisfuse.study.rates import FMRS, by_fmr, percent, with_interval
+from irisfuse.study.results import Result, Study
+
+(HEADLINE,) = by_fmr(FMRS[-1:], [None])
+"""The target at which both papers compare."""
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}
+    | dict.fromkeys(map(chr, range(32)), " ")
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text. The first column names the row."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def tables_of(study: Study) -> dict[str, Table]:
+    """Those that have rows."""
+    tables = {
+        "errors": error_table(study),
+        "tests": _tests(study),
+        "operation": _operation(study),
+        "separation": _separation(study),
+        "fusers": _fusers(study),
+        "files": _files(study),
+    }
+    return {name: table for name, table in tables.items() if table.rows}
+
+
+def error_table(study: Study) -> Table:
+    """The main result."""
+    rows = []
+    for result in study.results:
+        ranges = result.intervals
+        row = {"Method": result.name, "Bits": _number(result.bits, "d")}
+        row["EER %"] = with_interval(result.eer, ranges.eer if ranges else None)
+        for key, fnmr in result.fnmr_at_fmr.items():
+            interval = ranges.fnmr_at_fmr[key] if ranges else None
+            row[f"FNMR % at FMR {percent(key)}"] = with_interval(fnmr, interval)
+        rows.append(row)
+    return _table(
+        f"Error rates on test subjects{_over_splits(study)}, read off the test curve. Failed "
+        "comparisons count as non-matches. In brackets: 95% intervals from resampling subjects.",
+        rows,
+    )
+
+
+def _tests(study: Study) -> Table:
+    tests = {frozenset(test.methods): test for test in study.paired_tests}
+    rows = []
+    for result in study.results:
+        peers = [other for other in study.results if other.group == result.group]
+        best = min(peers, key=lambda peer: (peer.fnmr_at_fmr[HEADLINE], peer.eer))
+        if test := tests.get(frozenset((result.name, best.name))):
+            fnmr = result.fnmr_at_fmr[HEADLINE] - best.fnmr_at_fmr[HEADLINE]
+            rows.append(
+                {
+                    "Method": result.name,
+                    "Against": best.name,
+                    "EER, points": f"{100 * (result.eer - best.eer):+.3f}",
+                    "p (EER)": f"{test.eer.p:.3f}",
+                    f"FNMR at {percent(HEADLINE)}, points": f"{100 * fnmr:+.3f}",
+                    "p (FNMR)": f"{test.fnmr_at_fmr[HEADLINE].p:.3f}",
+                }
+            )
+    return _table(
+        f"Paired tests against the method with the lowest FNMR at FMR {percent(HEADLINE)}, on the "
+        "same resampled subjects. Above 0.05, the data don't tell the two apart. The p-values are "
+        "two-sided and not corrected for multiple tests.",
+        rows,
+    )
+
+
+def _operation(study: Study) -> Table:
+    rows = []
+    for result in study.results:
+        row = {"Method": result.name}
+        for key, rates in result.at_training_threshold.items():
+            row[f"Set for {percent(key)}: FMR %"] = f"{100 * rates['fmr']:.4f}"
+            row[f"Set for {percent(key)}: FNMR %"] = f"{100 * rates['fnmr']:.3f}"
+        rows += [row] * bool(result.at_training_threshold)
+    return _table(
+        f"As in use: each threshold is fixed on training subjects, and the rates are those that "
+        f"it gives on test subjects{_over_splits(study)}.",
+        rows,
+    )
+
+
+def _separation(study: Study) -> Table:
+    rows = [
+        {
+            "Method": result.name,
+            f"GAR % at FMR {percent(HEADLINE)}": f"{100 * result.gar_at_fmr[HEADLINE]:.2f}",
+            "FMR reached %": f"{100 * result.fmr_reached[HEADLINE]:.4f}",
+            "d'": _number(result.d_prime, ".2f"),
+            "AUC": f"{result.auc:.5f}",
+            "Rank 1 %": _number(100 * result.cmc["1"] if result.cmc else None, ".2f"),
+            "Genuine": f"{result.genuine:,}",
+            "Impostor": f"{result.impostor:,}",
+            "Failed %": f"{100 * result.failure_rate:.2f}",
+        }
+        for result in study.results
+    ]
+    return _table(f"Separation, identification and the pairs tested{_over_splits(study)}.", rows)
+
+
+def _fusers(study: Study) -> Table:
+    rows = [
+        {
+            "Method": name,
+            "Vectors": _number(study[name].vectors, ".4g"),
+            "Fit, s": _number(times["fit_seconds"] or None, ".2f"),
+            "Fuser alone, ns a pair": f"{times['raw_nanoseconds']:,.0f}",
+            "With its guard, ns a pair": f"{times['guarded_nanoseconds']:,.0f}",
+        }
+        for name, times in study.timings.items()
+    ]
+    return _table("Vectors kept, and CPU time in the first split.", rows)
+
+
+def _files(study: Study) -> Table:
+    rows = []
+    for name, source in study.setup.get("sources", {}).items():
+        rates = source["all_pairs"]
+        gar = 1 - rates["fnmr_at_fmr"][HEADLINE]
+        rows.append(
+            {
+                "Matcher": name,
+                "Read as": "distances" if source["distance"] else "similarities",
+                "Failure codes": ", ".join(f"{code:g}" for code in source["failure_codes"]),
+                "EER %": f"{100 * rates['eer']:.3f}",
+                f"GAR % at FMR {percent(HEADLINE)}": f"{100 * gar:.2f}",
+            }
+        )
+    return _table("Each score file alone, on all of its pairs.", rows)
+
+
+def _table(caption: str, rows: Sequence[dict[str, str]]) -> Table:
+    """Without the columns that are empty throughout."""
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    header = [key for key in header if any(row.get(key) for row in rows)]
+    return Table(caption, header, [[row.get(key, "") for key in header] for row in rows])
+
+
+def _number(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
+def _over_splits(study: Study) -> str:
+    return f", as the mean of {len(study.trials)} splits" if len(study.trials) > 1 else ""
+
+
+def as_latex(table: Table) -> str:
+    """A table environment, for the booktabs package."""
+    header, *rows = (
+        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+        for row in (table.header, *table.rows)
+    )
+    return "\n".join(
+        [
+            r"\begin{table}",
+            r"\centering\footnotesize",
+            rf"\caption{{{table.caption.translate(_LATEX)}}}",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}",
+            "\\end{table}\n",
+        ]
+    )
+
+
+def as_csv(study: Study) -> str:
+    """One row a method, with rates as fractions."""
+    rows = [_flat(result) for result in study.results]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _flat(result: Result) -> dict[str, Any]:
+    row: dict[str, Any] = dict(
+        zip(("name", "group"), as_text([result.name, result.group]), strict=True)
+    )
+    plain = ("bits", "vectors", "genuine", "impostor", "failed", "d_prime", "auc", "eer")
+    row |= {key: getattr(result, key) for key in plain}
+    if result.intervals:
+        row["eer_low"], row["eer_high"] = result.intervals.eer
+    for key, fnmr in result.fnmr_at_fmr.items():
+        row[f"fnmr_at_{key}"] = fnmr
+        if result.intervals:
+            row[f"fnmr_at_{key}_low"], row[f"fnmr_at_{key}_high"] = result.intervals.fnmr_at_fmr[
+                key
+            ]
+        for rate, value in result.at_training_threshold.get(key, {}).items():
+            row[f"{rate}_at_training_threshold_for_{key}"] = value
+    return row | {"rank_1": result.cmc and result.cmc["1"]}

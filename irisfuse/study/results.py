@@ -1,0 +1,169 @@
+"""What a study found: the means over its splits, and the tests between its methods."""
+
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from irisfuse.core.contracts import Component
+from irisfuse.core.registry import SCRIPT, registry
+from irisfuse.core.values import Floats
+from irisfuse.study import bootstrap
+from irisfuse.study.rates import Metrics, scarcity
+from irisfuse.study.trial import Outcome, Trial
+
+_LIBRARIES = (
+    "irisfuse", "numpy", "scipy", "numba", "scikit-learn", "onnxruntime", "pywavelets", "polars",
+)  # fmt: skip
+_COUNTS = ("genuine", "impostor", "failed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Metrics):
+    """One method. Figures and counts are means over the splits, on test subjects."""
+
+    name: str
+    group: str = ""
+    """The recipe that it ran under."""
+    bits: int | None = None
+    """In the templates that it compares, both eyes together, masks apart."""
+    vectors: float | None
+    at_training_threshold: Mapping[str, Mapping[str, float]]
+    """By target FMR, the `fmr` and `fnmr` when the threshold is fixed on training subjects."""
+    splits: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first method's rate less the second's, and the paired test's two-sided p-value."""
+
+    difference: float
+    p: float
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """Two methods, on the same resampled subjects."""
+
+    methods: tuple[str, str]
+    eer: Difference
+    fnmr_at_fmr: Mapping[str, Difference]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`study["sum"]` is the result of that name."""
+
+    title: str
+    results: Sequence[Result]
+    paired_tests: Sequence[PairedTest]
+    timings: Mapping[str, Mapping[str, float]]
+    """The one part that differs between runs."""
+    notes: Sequence[str]
+    setup: Mapping[str, Any]
+    """The protocol, the exact recipes and the versions."""
+    trials: Sequence[Trial] = field(repr=False)
+    """What was fitted in each split, and the data behind the figures."""
+    failures: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    bit_studies: Sequence[Mapping[str, Any]] = ()
+
+    def __getitem__(self, name: str) -> Result:
+        return {result.name: result for result in self.results}[name]
+
+    def as_json(self) -> dict[str, Any]:
+        """The content of results.json."""
+        rows = [{"name": result.name} | asdict(result) for result in self.results]
+        plain = {key: value for key, value in vars(self).items() if key != "trials"}
+        return plain | {"results": rows, "paired_tests": list(map(asdict, self.paired_tests))}
+
+
+def conclude(
+    title: str,
+    trials: Sequence[Trial],
+    details: Sequence[Mapping[str, Any]],
+    notes: Sequence[str],
+    **more: Any,
+) -> Study:
+    """The study of `trials`. `details` holds further `Result` fields for each method."""
+    methods = list(zip(*(trial.outcomes for trial in trials), strict=True))
+    drawn = [_mean_replicates(outcomes) for outcomes in methods]
+    results = [_result(*row) for row in zip(methods, drawn, details, strict=True)]
+    testable = [(r, d) for r, d in zip(results, drawn, strict=True) if d is not None]
+    tests = [_paired(*first, *second) for first, second in combinations(testable, 2)]
+    timings = {o.contender.name: o.timing for o in trials[0].outcomes if o.timing}
+    return Study(
+        title, results, tests, timings, [*notes, *_notes(trials, results)], trials=trials, **more
+    )
+
+
+def versions(components: Iterable[Component]) -> dict[str, str]:
+    """Of Python, the libraries that compute, and the plugins that were used."""
+    found = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+    for component in components:
+        package = registry().entries[component.kind, component.name].package
+        origin = package if package == SCRIPT else f"{package} {version(package)}"
+        found[f"{component.kind} {component.name}"] = f"{component.version}, from {origin}"
+    return found
+
+
+def _mean_replicates(outcomes: Sequence[Outcome]) -> Floats | None:
+    drawn = [outcome.replicates for outcome in outcomes if outcome.replicates is not None]
+    return np.mean(drawn, axis=0) if len(drawn) == len(outcomes) else None
+
+
+def _mean(values: Sequence[Any]) -> Any:
+    """Of numbers, or key by key of mappings. What some split lacks has no mean."""
+    if any(value is None for value in values):
+        return None
+    if isinstance(values[0], Mapping):
+        shared = [key for key in values[0] if all(key in value for value in values)]
+        return {key: _mean([value[key] for value in values]) for key in shared}
+    return float(np.sum(np.divide(values, len(values))))
+
+
+def _result(outcomes: Sequence[Outcome], drawn: Floats | None, more: Mapping[str, Any]) -> Result:
+    splits = [
+        {key: value for key, value in vars(o.metrics).items() if key not in ("intervals", "notes")}
+        | {"vectors": o.contender.vectors, "at_training_threshold": o.at_training_threshold}
+        for o in outcomes
+    ]
+    mean = _mean(splits)
+    mean |= {count: round(mean[count]) for count in _COUNTS}
+    fmrs = [float(key) for key in mean["fnmr_at_fmr"]]
+    if drawn is not None:
+        estimates = [mean["eer"], *mean["fnmr_at_fmr"].values()]
+        mean["intervals"] = bootstrap.intervals(drawn, estimates, fmrs)
+    notes = scarcity(mean["impostor"], fmrs)
+    return Result(name=outcomes[0].contender.name, splits=splits, notes=notes, **mean, **more)
+
+
+def _paired(first: Result, drawn: Floats, second: Result, other: Floats) -> PairedTest:
+    rates = np.array([[result.eer, *result.fnmr_at_fmr.values()] for result in (first, second)])
+    gaps, p = (rates[0] - rates[1]).tolist(), bootstrap.paired_p(drawn, other).tolist()
+    eer, *others = map(Difference, gaps, p)
+    return PairedTest(
+        (first.name, second.name), eer, dict(zip(first.fnmr_at_fmr, others, strict=True))
+    )
+
+
+def _notes(trials: Sequence[Trial], results: Sequence[Result]) -> list[str]:
+    fmrs = [float(key) for key in results[0].fnmr_at_fmr]
+    notes = [*scarcity(min(result.impostor for result in results), fmrs, "test ")]
+    if trained := min(outcome.contender.training_impostors for outcome in trials[0].outcomes):
+        notes += scarcity(trained, fmrs, "training ")
+    if any(result.intervals is None for result in results):
+        notes.append(
+            f"Intervals and paired tests need {bootstrap.MIN_SUBJECTS} test subjects with genuine "
+            "pairs in every split, and are left out where there are fewer."
+        )
+    if any(r.intervals and 0 in (r.eer, *r.fnmr_at_fmr.values()) for r in results):
+        notes.append(
+            "Some rates are 0. Resampling can't show errors that were never seen, so their "
+            "intervals are too narrow: the data set is too easy or too small to bound them."
+        )
+    return notes

@@ -1,0 +1,130 @@
+"""Fitted contenders on one set of test pairs, which pass by once, a block at a time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from irisfuse.core.errors import InputError
+from irisfuse.core.parallel import ordered_map
+from irisfuse.core.values import Array, Floats
+from irisfuse.study.contender import Contender
+from irisfuse.study.curve import Curve
+from irisfuse.study.files.bob import BobWriter
+from irisfuse.study.files.writing import file_stem, replacing
+from irisfuse.study.pairs import Pairs, Reservoir, Roster
+from irisfuse.study.rates import FMRS, Metrics
+from irisfuse.study.tally import Measurement, Tally
+
+CURVE_FMRS = np.logspace(-7, 0, 281)
+"""Where curves are read for plotting."""
+_BINS = 80
+_PLOTTED_IMPOSTORS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What is kept of one contender in one trial."""
+
+    contender: Contender
+    metrics: Metrics
+    at_training_threshold: Mapping[str, Mapping[str, float]]
+    """By target FMR, the `fmr` and `fnmr` of the test pairs."""
+    replicates: Floats | None
+    fnmr_curve: Floats
+    """At `CURVE_FMRS`."""
+    histogram: tuple[Floats, Array]
+    """The bins' edges, and the (2, bins) shares of the genuine and of the impostor pairs."""
+    boundary: float
+    """The threshold of the test pairs at the last of `FMRS`."""
+    worst_genuine: Pairs
+    worst_impostors: Pairs
+    timing: Mapping[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One split's outcomes, in the contenders' order."""
+
+    outcomes: Sequence[Outcome]
+    sample: Pairs | None
+    """Some of the test pairs with all their sources, for plotting. The first trial has them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """What all the trials of a study share."""
+
+    roster: Roster
+    fmrs: Sequence[float]
+    draws: Floats
+    workers: int | None
+    export: Path | None
+    """A folder for the scores of the first trial."""
+
+    def fit(self, contenders: Sequence[Contender], training: Pairs) -> list[Contender]:
+        """The contenders, fitted."""
+        return list(ordered_map(lambda c: c.fitted(training, self.fmrs), contenders, self.workers))
+
+    def test(self, contenders: Sequence[Contender], blocks: Iterable[Pairs], first: bool) -> Trial:
+        """Measures fitted contenders. The first trial of a study is also timed and exported."""
+
+        def scored(block: Pairs) -> tuple[Pairs, list[Pairs]]:
+            return block, [contender.scored(block) for contender in contenders]
+
+        tallies, plotted = [Tally(self.roster) for _ in contenders], Reservoir(_PLOTTED_IMPOSTORS)
+        with ExitStack() as stack:
+            writers = []
+            for number, contender in enumerate(contenders, 1):
+                if self.export and first:
+                    path = self.export / f"{file_stem(number, contender.name)}.csv"
+                    writers.append(BobWriter(stack.enter_context(replacing(path)), self.roster))
+            for block, columns in ordered_map(scored, blocks, self.workers):
+                if first:
+                    plotted.add(block)
+                for tally, column in zip(tallies, columns, strict=True):
+                    tally.add(column)
+                for writer, column in zip(writers, columns, strict=False):
+                    writer.write(column)
+        sample = plotted.pairs() if first else None
+        timings = [contender.timing(sample) if sample else {} for contender in contenders]
+
+        def outcome(at: int) -> Outcome:
+            try:
+                measurement = tallies[at].measure(self.fmrs, self.draws)
+            except InputError as error:
+                raise InputError(f"{contenders[at].name}, on the test subjects: {error}") from error
+            return _outcome(contenders[at], measurement, timings[at])
+
+        return Trial(list(ordered_map(outcome, range(len(contenders)), self.workers)), sample)
+
+
+def _outcome(contender: Contender, found: Measurement, timing: Mapping[str, float]) -> Outcome:
+    curve = found.curve
+    fixed = {
+        key: {"fmr": float(curve.fmr(threshold)), "fnmr": float(curve.fnmr(threshold))}
+        for key, threshold in contender.thresholds.items()
+    }
+    return Outcome(
+        contender=contender,
+        metrics=found.metrics,
+        at_training_threshold=fixed,
+        replicates=found.replicates,
+        fnmr_curve=curve.fnmr(curve.threshold(CURVE_FMRS)),
+        histogram=_histogram(curve),
+        boundary=float(curve.threshold(FMRS[-1])),
+        worst_genuine=found.worst_genuine,
+        worst_impostors=found.worst_impostors,
+        timing=timing,
+    )
+
+
+def _histogram(curve: Curve) -> tuple[Floats, Array]:
+    rankings = (curve.genuine, curve.impostor)
+    finite = [ranking.scores[np.isfinite(ranking.scores)] for ranking in rankings]
+    ends = [scores[end] for scores in finite if len(scores) for end in (0, -1)] or [0]
+    edges = np.histogram_bin_edges(ends, 1)
+    edges = np.linspace(edges[0], np.nextafter(edges[1], np.inf), _BINS + 1)
+    return edges, np.array([np.diff(r.under(edges)) / r.total for r in rankings])
