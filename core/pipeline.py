@@ -157,15 +157,15 @@ class Pipeline:
 
     def _turned(self, part: str, texture: Texture, code: IrisCode, shifts: Array) -> IrisCode:
         """The (rotations, bits) code, by rolling where the encoder allows it."""
+        if len(shifts) == 1:
+            return _flattened(code, 1)
         encoder = self.encoders[part]
         with blaming(encoder):
-            at_once = encoder.encode_turned(texture, shifts) if len(shifts) > 1 else None
+            at_once = encoder.encode_turned(texture, shifts)
         if at_once is not None:
             if checked_code(encoder, at_once).bits.shape != (len(shifts), *code.bits.shape):
                 raise broken(encoder, f"returned shape {at_once.bits.shape} from encode_turned")
-            masked = code.mask is not None and at_once.mask is not None
-            mask = np.asarray(at_once.mask).reshape(len(shifts), -1) if masked else None
-            return IrisCode(at_once.bits.reshape(len(shifts), -1), mask)
+            return _flattened(IrisCode(at_once.bits) if code.mask is None else at_once, len(shifts))
         step = encoder.angular_step or self.recipe.sheet.columns
         codes = {
             int(rest): self.encode(part, texture.turned(rest)) if rest else code
@@ -178,11 +178,16 @@ class Pipeline:
                 chosen = shifts % step == rest
                 turns = shifts[chosen] // step * (encoder.angular_step is not None)
                 out[chosen] = _rolled(plane, turns)
-            return out.reshape(len(shifts), -1)
+            return out
 
         masks = {rest: turned.mask for rest, turned in codes.items() if turned.mask is not None}
         bits = stacked({rest: turned.bits for rest, turned in codes.items()})
-        return IrisCode(bits, stacked(masks) if masks else None)
+        return _flattened(IrisCode(bits, stacked(masks) if masks else None), len(shifts))
+
+
+def _flattened(code: IrisCode, rotations: int) -> IrisCode:
+    mask = None if code.mask is None else code.mask.reshape(rotations, -1)
+    return IrisCode(code.bits.reshape(rotations, -1), mask)
 
 
 def _rolled(plane: Bools, turns: Array) -> Bools:

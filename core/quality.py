@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from irisfuse.core.artefacts import Survey, featureless
+import numpy as np
+
 from irisfuse.core.errors import UnusableImageError
 from irisfuse.core.stripes import destriped
+from irisfuse.core.survey import Survey, featureless
 from irisfuse.core.values import Grey, Segmentation, Texture
 
 MIN_RADIUS = 20
@@ -12,6 +14,7 @@ MIN_VISIBLE = 0.1
 MIN_DETAIL = 0.1
 MIN_SIGNAL_TO_NOISE = 1.15
 MAX_PUPIL_SHADE = 0.85
+MAX_SURROUNDINGS = 252
 MAX_STRIPES = 0.3
 
 
@@ -41,24 +44,25 @@ def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[T
             f"the iris is only {2 * radius:.0f} pixels wide ({2 * MIN_RADIUS} are needed). "
             "Retake it from closer."
         )
-    clear = float(texture.mask.mean())
+    clear = int(np.count_nonzero(texture.mask)) / texture.mask.size
     if clear < MIN_VISIBLE:
         raise UnusableImageError(
             f"only {clear:.0%} of the iris is visible. Retake it with the eye wide open."
         )
     texture = Texture(texture.pixels, texture.mask & ~featureless(texture.pixels))
     survey = Survey(image, segmentation, texture)
-    visible, detail = float(texture.mask.mean()), survey.detail()
+    visible, detail = int(np.count_nonzero(texture.mask)) / texture.mask.size, survey.detail()
     if visible < MIN_VISIBLE or detail < MIN_DETAIL:
         raise UnusableImageError(
             "the iris shows no pattern. Retake it in focus, neither too dark nor too bright."
         )
     # Where the iris is burnt out, the pupil with its glints can pass for a whole iris.
-    if survey.pupil_shade() > MAX_PUPIL_SHADE:
+    level, deviation = survey.surroundings()
+    if survey.pupil_shade() > MAX_PUPIL_SHADE or level > MAX_SURROUNDINGS:
         raise UnusableImageError(
             "no dark pupil was found. Retake it in near-infrared light, without overexposure."
         )
-    texture, stripes = destriped(segmentation, texture)
+    texture, stripes = destriped(survey, texture)
     dilation = segmentation.pupil.radius / radius
     quality = Quality(visible, radius, dilation, detail, detail / survey.noise(), stripes)
     if quality.signal_to_noise < MIN_SIGNAL_TO_NOISE:
@@ -66,7 +70,7 @@ def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[T
             "the iris shows no pattern above the noise. Retake it in focus, with more light."
         )
     # An iris that was cut out has blank surroundings; a grainy drawing has the same grain in both.
-    if 0.4 < survey.surroundings() / detail < 2.5:
+    if 0.4 < deviation / detail < 2.5:
         raise UnusableImageError(
             "no eye was found: the disc has neither lids nor sclera around it."
         )

@@ -1,9 +1,16 @@
 """How much a code repeats itself."""
 
+import math
+
 import cv2
 import numpy as np
 
 from irisfuse.core.values import IrisCode
+
+
+# The less detail an image has, the more its code is made by what all eyes share, such as the lids'
+# shadows. This power keeps the impostor scores of blurred images down with those of sharp ones.
+_CAUTION = 1.15
 
 
 def redundancy(code: IrisCode) -> float:
@@ -19,6 +26,6 @@ def redundancy(code: IrisCode) -> float:
         signs *= code.mask
     count = int(np.count_nonzero(signs))
     spectrum = cv2.dft(signs.reshape(-1, signs.shape[-1]), flags=cv2.DFT_COMPLEX_OUTPUT)
-    power = np.square(spectrum[..., 0], dtype=float) + np.square(spectrum[..., 1], dtype=float)
+    power = np.square(np.abs(spectrum.view(np.complex64))).ravel()
     # The estimate's own noise doubles the sum, for a random code.
-    return max(float(np.square(power).mean()) / max(count, 1) ** 2 / 2, 1.0)
+    return math.pow(max(float(power @ power) / len(power) / max(count, 1) ** 2 / 2, 1.0), _CAUTION)

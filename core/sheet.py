@@ -1,5 +1,6 @@
 """Daugman's rubber sheet: the ring between pupil and limbus, unwrapped to a rectangle."""
 
+from functools import cache
 from typing import Literal
 
 import cv2
@@ -54,13 +55,18 @@ class RubberSheet(Settings):
 
 def sheet_grid(segmentation: Segmentation, rows: int, columns: int) -> tuple[Array, Array]:
     """Where in the image each pixel of a texture of that size lies: float32 x and y."""
-    inner, outer = (
-        contour.resampled(columns).T.astype(np.float32, order="C")
-        for contour in (segmentation.pupil, segmentation.limbus)
-    )
-    outward = ((np.arange(rows, dtype=np.float32) + 0.5) / rows)[:, None]
-    x, y = inner[:, None] + (outer - inner)[:, None] * outward
+    edges = np.empty((2, 2, columns), np.float32)
+    edges[:, 0] = segmentation.pupil.resampled(columns).T
+    edges[:, 1] = segmentation.limbus.resampled(columns).T
+    x, y = _blend(rows) @ edges
     return x, y
+
+
+@cache
+def _blend(rows: int) -> Array:
+    """(rows, 2): how much of the pupil's edge and of the limbus goes into each row."""
+    outward = (np.arange(rows, dtype=np.float32) + 0.5) / rows
+    return np.stack([1 - outward, outward], axis=1)
 
 
 def ring_mean(values: Array, window: tuple[int, int]) -> Array:

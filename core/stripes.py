@@ -4,34 +4,32 @@ import cv2
 import numpy as np
 
 from irisfuse.core.sheet import ring_mean, sheet_grid
-from irisfuse.core.values import Array, Segmentation, Texture
+from irisfuse.core.survey import Survey, surveyed
+from irisfuse.core.values import Array, Contour, Texture
 
-_ROWS, _COLUMNS = 32, 256
 _PLANE, _PLANE_RADIUS = 128, 40
 _SUSPECT, _CLEAN = 0.24, 0.17
 _MOST_WAVES = 8
 
 
-def destriped(segmentation: Segmentation, texture: Texture) -> tuple[Texture, float]:
+def destriped(survey: Survey, texture: Texture) -> tuple[Texture, float]:
     """The texture less the straight waves that stand out of it, and how far the next one does.
 
     A wave's prominence is its power over the norm of all waves' powers. Irises give about 0.15,
     whatever their sharpness, and pure stripes about 0.6.
     """
-    weight = _small(texture.mask.astype(np.float32))
+    weight, limbus = survey.weight, survey.segmentation.limbus
     support = ring_mean(weight, (13, 13)) + 1e-4
 
-    def contrast(pixels: Array) -> Array:
+    def contrast(small: Array) -> Array:
         """What is left without the lighting and the rings."""
-        small = _small(pixels)
         local = (small - ring_mean(small * weight, (13, 13)) / support) * weight
         return np.asarray(local - ring_mean(local, (33, 1)) * weight).ravel()
 
-    x, y = _on_plane(segmentation, _ROWS, _COLUMNS)
-    cells = (y.astype(int) % _PLANE * _PLANE + x.astype(int) % _PLANE).ravel()
-    pixels, removed = texture.pixels, 0
+    x, y = (axis.astype(np.int32) & (_PLANE - 1) for axis in _on_plane(limbus, survey.x, survey.y))
+    cells = (y * _PLANE + x).ravel()
+    pixels, values, removed = texture.pixels, contrast(survey.pixels), 0
     while True:
-        values = contrast(pixels)
         limit = 2 * np.abs(values).sum() / weight.sum()
         plane = np.bincount(cells, values.clip(-limit, limit), _PLANE**2).astype(np.float32)
         plane = plane.reshape(_PLANE, _PLANE)
@@ -41,23 +39,18 @@ def destriped(segmentation: Segmentation, texture: Texture) -> tuple[Texture, fl
         if prominence < (_CLEAN if removed else _SUSPECT) or removed == _MOST_WAVES:
             return Texture(pixels, texture.mask), prominence
         down, across = _frequency(plane, *divmod(int(power.argmax()), _PLANE))
-        x, y = _on_plane(segmentation, *pixels.shape)
+        x, y = _on_plane(limbus, *sheet_grid(survey.segmentation, *pixels.shape))
         waves = np.stack([wave(across * x + down * y) for wave in (np.cos, np.sin)])
-        fit = np.linalg.lstsq(np.stack([contrast(wave) for wave in waves], axis=1), values)[0]
-        pixels, removed = pixels - np.tensordot(fit, waves, 1), removed + 1
+        seen = np.stack([contrast(surveyed(wave)) for wave in waves], axis=1)
+        fit = np.linalg.lstsq(seen, values)[0]
+        pixels, values = pixels - np.tensordot(fit, waves, 1), values - seen @ fit
+        removed += 1
 
 
-def _small(plane: Array) -> Array:
-    return cv2.resize(plane, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
-
-
-def _on_plane(segmentation: Segmentation, rows: int, columns: int) -> list[Array]:
-    """The sheet's x and y on a square plane, with the iris upright in its middle."""
-    limbus = segmentation.limbus
-    return [
-        (axis - centre) * (_PLANE_RADIUS / limbus.radius) + _PLANE / 2
-        for axis, centre in zip(sheet_grid(segmentation, rows, columns), limbus.centre, strict=True)
-    ]
+def _on_plane(limbus: Contour, x: Array, y: Array) -> tuple[Array, Array]:
+    """Image points on a square plane with the iris in its middle."""
+    scale, (left, top) = _PLANE_RADIUS / limbus.radius, limbus.centre
+    return x * scale + (_PLANE / 2 - left * scale), y * scale + (_PLANE / 2 - top * scale)
 
 
 def _frequency(plane: Array, row: int, column: int) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """What the stages hand to each other."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -24,6 +24,19 @@ def turn(count: int) -> Floats:
     return np.arange(count) * (2 * np.pi / count)
 
 
+@cache
+def _directions(count: int) -> Floats:
+    return np.stack([np.cos(turn(count)), np.sin(turn(count))], axis=1)
+
+
+@cache
+def _neighbours(known: int, count: int) -> tuple[Array, Array, Floats]:
+    """For each of `count` angles: the two of `known` that it lies between, and how far along."""
+    at = np.arange(count) * (known / count)
+    before = at.astype(int)
+    return before, (before + 1) % known, (at - before)[:, None]
+
+
 @dataclass(frozen=True, eq=False)
 class Contour:
     """A closed boundary: (n, 2) points (x, y) in image pixels, at the angles `turn(n)`."""
@@ -33,8 +46,7 @@ class Contour:
     @classmethod
     def from_radii(cls, x: float, y: float, radii: Floats) -> Self:
         """The boundary at the given distances from (x, y), one for each angle."""
-        angles = turn(len(radii))
-        return cls(np.stack([x + radii * np.cos(angles), y + radii * np.sin(angles)], axis=1))
+        return cls(_directions(len(radii)) * radii[:, None] + (x, y))
 
     @classmethod
     def circle(cls, x: float, y: float, radius: float) -> Self:
@@ -50,20 +62,19 @@ class Contour:
     @cached_property
     def centre(self) -> tuple[float, float]:
         """The mean of the points, (x, y)."""
-        x, y = self.points.mean(axis=0)
-        return float(x), float(y)
+        x, y = self.points.T
+        return float(x.sum()) / len(x), float(y.sum()) / len(y)
 
     @cached_property
     def radius(self) -> float:
         """The mean distance from the centre, in pixels."""
-        return float(np.hypot(*(self.points - self.centre).T).mean())
+        return float(np.hypot(*(self.points - self.centre).T).sum()) / len(self.points)
 
     def resampled(self, count: int) -> Floats:
         """(count, 2) points at the angles `turn(count)`."""
-        known = len(self.points)
-        closed = np.concatenate([self.points, self.points[:1]])
-        at, steps = np.arange(count) * (known / count), np.arange(known + 1)
-        return np.stack([np.interp(at, steps, axis) for axis in closed.T], axis=1)
+        before, after, along = _neighbours(len(self.points), count)
+        start = self.points.take(before, axis=0)
+        return start + (self.points.take(after, axis=0) - start) * along
 
 
 @dataclass(frozen=True, eq=False)

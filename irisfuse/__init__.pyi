@@ -31,6 +31,7 @@ from .datasets.rendered import Scene as Scene
 from .datasets.rendered import render_dataset as render_dataset
 from .datasets.rendered import render_eye as render_eye
 from .datasets.rendered import render_sample as render_sample
+from .gallery import Gallery as Gallery
 from .study.images import compare as compare
 from .study.images import inspect as inspect
 from .study.models import open_model as open_model

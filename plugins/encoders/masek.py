@@ -1,6 +1,7 @@
 """L. Masek, Recognition of Human Iris Patterns for Biometric Identification, 2003."""
 
-import cv2
+from functools import cache
+
 import numpy as np
 from pydantic import Field
 
@@ -29,16 +30,26 @@ class MasekEncoder(Encoder):
         rows, columns = self.bands * self.band_rows, texture.pixels.shape[1]
         if rows > len(texture.pixels) or columns % self.step:
             raise ValueError(f"its bands or step don't fit a {texture.pixels.shape} texture")
-        spectrum = np.fft.rfft(self._banded(texture.pixels))
-        octaves = np.log(np.arange(1, spectrum.shape[1]) * (self.wavelength / columns))
-        spectrum[:, 0] = 0
-        spectrum[:, 1:] *= np.exp(-0.5 * (octaves / np.log(self.bandwidth)) ** 2)
-        response = np.fft.ifft(spectrum, columns)[:, :: self.step]
-        visible = self._banded(texture.mask[:, :: self.step]) > 0.7
-        return IrisCode(np.stack([response.real, response.imag]) > 0, np.stack([visible] * 2))
+        banding = _banding(len(texture.pixels), self.bands, self.band_rows, self.smoothing)
+        gains = _log_gabor(columns, self.wavelength, self.bandwidth)
+        response = np.fft.ifft(np.fft.rfft(banding @ texture.pixels) * gains, columns)
+        response = response[:, :: self.step]
+        visible = banding @ texture.mask[:, :: self.step].astype(np.float32) > 0.7
+        return IrisCode(np.array([response.real > 0, response.imag > 0]), np.array([visible] * 2))
 
-    def _banded(self, values: Array) -> Array:
-        values = values.astype(np.float32, copy=False)
-        if self.smoothing:
-            values = cv2.GaussianBlur(values, (1, 0), 0, sigmaY=self.smoothing)
-        return block_mean(values[: self.bands * self.band_rows], self.band_rows, 1)
+
+@cache
+def _banding(rows: int, bands: int, band_rows: int, smoothing: float) -> Array:
+    """(bands, rows): the weight of each texture row in each band."""
+    spread = np.eye(rows)
+    if smoothing:
+        spread = np.exp(-0.5 * (np.subtract.outer(range(rows), range(rows)) / smoothing) ** 2)
+        spread[spread < 1e-4] = 0
+    return block_mean(spread / spread.sum(axis=1, keepdims=True), band_rows, 1)[:bands]
+
+
+@cache
+def _log_gabor(columns: int, wavelength: float, bandwidth: float) -> Array:
+    """The filter's gain at each frequency of a real FFT."""
+    ratios = np.arange(1, columns // 2 + 1) * (wavelength / columns)
+    return np.append(0, np.exp(-0.5 * (np.log(ratios) / np.log(bandwidth)) ** 2)).astype(np.float32)

@@ -60,7 +60,8 @@ class NeuralSegmenter(Segmenter):
         _, blobs = cv2.connectedComponents((logit > 0).view(np.uint8))
         rows, columns = np.nonzero(blobs == blobs.flat[logit.argmax()])
         votes = [columns + dx[rows, columns], rows + dy[rows, columns], log_radius[rows, columns]]
-        x, y, size = np.average(votes, axis=1, weights=logit[rows, columns]).tolist()
+        weights = logit[rows, columns]
+        x, y, size = (votes @ weights / weights.sum()).tolist()
         return (*window.to_image(4 * x + 1.5, 4 * y + 1.5), 16 * np.exp(size) * window.scale)
 
     def _run(self, network: str, view: Array) -> Array:
