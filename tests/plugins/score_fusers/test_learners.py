@@ -49,8 +49,9 @@ def test_plr_does_not_collapse_onto_integer_scores():
 
 def test_logistic_on_its_sample_agrees_with_scikit_learn_on_all_rows():
     rows = simulated(200_000, share=0.01)
-    theirs = LogisticRegression().fit(rows.scores, rows.genuine).decision_function(rows.scores)
-    assert np.abs(fitted("logistic", rows).fuse(rows.scores) - theirs).mean() < 0.1
+    converged = LogisticRegression(tol=1e-9).fit(rows.scores, rows.genuine)
+    theirs = converged.decision_function(rows.scores)
+    assert np.abs(fitted("logistic", rows).fuse(rows.scores) - theirs).mean() < 0.01
 
 
 def test_logistic_is_monotone_only_without_negative_weights():
