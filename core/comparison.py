@@ -44,7 +44,7 @@ class Bank:
 
     size: int
     tiles: Mapping[str, Array]
-    redundancy: Mapping[str, Floats]
+    weights: Mapping[str, Floats]
 
     @classmethod
     def of(cls, templates: Sequence[Template]) -> Self:
@@ -61,7 +61,7 @@ class Bank:
         return cls(
             len(records),
             {name: tiled(records[name]["words"]) for name in names},
-            {name: records[name]["redundancy"].copy() for name in names},
+            {name: _weight(records[name]["redundancy"]) for name in names},
         )
 
     def compare(
@@ -83,14 +83,24 @@ class Bank:
             counts = best_counts(words, tiles[: -(-stop // LANES)], weigh, workers)
             differing, compared, shift = counts[..., :stop]
             shift -= words.shape[1] // 2
+            count: Array | np.float32 = np.float32(bit_count)
             if words.shape[2] == 1:
-                compared[:] = bit_count
-            surplus = (compared - 2 * differing).astype(np.float32)
-            count = np.maximum(compared, 1, dtype=np.float32)
-            if weigh:
-                own = np.array([[part.redundancy] for part in parts], np.float32)
-                score = surplus / np.sqrt(count * np.sqrt(own * self.redundancy[name][:stop]))
+                compared = np.broadcast_to(np.int32(bit_count), compared.shape)
             else:
-                score = 0.5 + 0.5 * surplus / count
+                count = np.maximum(compared, 1, dtype=np.float32)
+            # In place: on a large gallery, fresh arrays cost a tenth of the search.
+            score = np.multiply(differing, -2, dtype=np.float32)
+            score += compared if words.shape[2] == 2 else count
+            if weigh:
+                own = _weight(np.array([[part.redundancy] for part in parts], np.float32))
+                score *= self.weights[name][:stop]
+                score *= own / np.sqrt(count)
+            else:
+                score = 0.5 + 0.5 * score / count
             outcome[name] = Comparison(differing, compared, shift, score, bit_count)
         return outcome
+
+
+def _weight(redundancy: Floats) -> Floats:
+    """One code's share in scaling a pair's agreement to its independent bits."""
+    return 1 / np.sqrt(np.sqrt(redundancy))

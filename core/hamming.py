@@ -132,7 +132,7 @@ def _emit_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> An
         sums = [(variable(_WORDS(None)), variable(_WORDS(None))) for _ in chosen]
         with cgutils.for_range(builder, words) as loop:
             address = builder.inttoptr(builder.load(ahead), cgutils.voidptr_t)
-            builder.call(prefetch, [address, _I32(0), _I32(2), _I32(1)])
+            builder.call(prefetch, [address, _I32(0), _I32(3), _I32(1)])
             add(ahead, stride)
             at = builder.gep(tile_data, [builder.mul(loop.index, _I64(1 + masked))])
             bits = builder.load(at, align=8)
