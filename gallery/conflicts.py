@@ -6,7 +6,7 @@ import numpy as np
 
 from irisfuse.core.comparison import Bank
 from irisfuse.core.model import DEFAULT_FMR, Model
-from irisfuse.core.values import UNITS, Bools, Unit
+from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable
 from irisfuse.gallery.presentation import OTHER
 
@@ -30,6 +30,10 @@ def conflicts(
             else f"the other images of the {unit} eye of {name!r}"
         )
         found |= {s: f"does not match {others}." for s in own if s not in fitting[unit]}
+    # With no enrolled eye to vouch for it, a new eye is as doubtful as those that came with it.
+    if any(sample.unit in enrolled for sample in new) and not any(map(fitting.get, enrolled)):
+        reason = f"came with images that do not match {name!r}, and may be somebody else's."
+        found |= {sample: reason for sample in new if sample not in found}
     for unit in UNITS:
         own, other = [sample for sample in new if sample.unit == unit], OTHER[unit]
         banks = [enrolled[other]] if other in enrolled else []
@@ -39,24 +43,24 @@ def conflicts(
             banks.append(Bank.of([sample.probes[other] for sample in kept]))
         for bank in banks if own else []:
             threshold = reachable(model, other, DEFAULT_FMR / bank.size)
-            same = (pair_evidence(model, own, other, bank) >= threshold).any(axis=1)
+            best = pair_evidence(model, own, other, bank).max(axis=1)
             reason = f"is given as the {unit} eye of {name!r}, but is the same eye as the {other}."
-            found |= {sample: reason for sample, alike in zip(own, same, strict=True) if alike}
+            found |= {own[row]: reason for row in np.flatnonzero(best >= threshold)}
     return found
 
 
-def _belonging(model: Model, own: list[NewSample], unit: Unit, enrolled: Bank | None) -> Bools:
+def _belonging(model: Model, own: list[NewSample], unit: Unit, enrolled: Bank | None) -> list[bool]:
     """Which samples a chain of matches links to the enrolled ones, or else to most others."""
     pairs = len(own) - 1 + (enrolled.size if enrolled else 0)
     if not own or not pairs:
-        return np.ones(len(own), bool)
+        return [True] * len(own)
     threshold = reachable(model, unit, STRANGER_RATE / pairs)
     among = pair_evidence(model, own, unit, Bank.of([sample.probes[unit] for sample in own]))
     linked = (among >= threshold) | (threshold <= among.T) | np.eye(len(own), dtype=bool)
     if enrolled:
-        reached = (pair_evidence(model, own, unit, enrolled) >= threshold).any(axis=1)
+        reached = pair_evidence(model, own, unit, enrolled).max(axis=1) >= threshold
     else:
         reached = linked[linked.sum(axis=1).argmax()]
-    while (wider := linked[reached].any(axis=0)).sum() > reached.sum():
+    while (wider := linked[reached].max(axis=0)).sum() > reached.sum():
         reached = wider
-    return np.asarray(reached)
+    return [bool(fits) for fits in reached]

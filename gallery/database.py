@@ -61,6 +61,13 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
         yield db
 
 
+def reader(path: Path) -> sqlite3.Connection:
+    """One more connection to a gallery that is open, for a thread that reads each page once."""
+    db = _connection(path)
+    db.execute("PRAGMA cache_size = 8")
+    return db
+
+
 @contextmanager
 def creating(path: Path) -> Iterator[sqlite3.Connection | None]:
     """The transaction that makes a gallery, or None if there is one already."""
@@ -123,18 +130,15 @@ def explained(path: Path) -> Iterator[None]:
 def _open(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise GalleryError(f"{path}: not a file. A gallery is one file, such as staff.db.")
-    uri = path.absolute().as_uri()
     with explained(path):
         # An ordinary connection would replay a foreign file's journal. This one can't write, but
         # takes no lock either, so what it fails to read is left for the ordinary one to judge.
         with (
             suppress(sqlite3.DatabaseError),
-            closing(sqlite3.connect(f"{uri}?mode=ro&immutable=1", uri=True)) as glance,
+            closing(_connection(path, "mode=ro&immutable=1")) as glance,
         ):
             _require_ours(glance, path)
-        with closing(
-            sqlite3.connect(f"{uri}?mode=rw", BUSY_SECONDS, isolation_level=None, uri=True)
-        ) as db:
+        with closing(_connection(path)) as db:
             with reading(db):
                 _require_ours(db, path)
                 if not migrations.has_own_schema(db):
@@ -142,6 +146,11 @@ def _open(path: Path) -> Iterator[sqlite3.Connection]:
             for pragma in _PRAGMAS:
                 db.execute(f"PRAGMA {pragma}")
             yield db
+
+
+def _connection(path: Path, mode: str = "mode=rw") -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?{mode}"
+    return sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, uri=True)
 
 
 def _require_ours(db: sqlite3.Connection, path: Path) -> None:

@@ -19,9 +19,9 @@ from irisfuse.gallery.search import Shelf, Shelves, Stamps, read_stamps
 FALSE_ALARM_RATE = 1e-3
 """At most this share of new people is taken for somebody who is enrolled."""
 _STRIDE = 3
-_MIN_NEIGHBOUR_AGREEMENT = 0.8
+_MAX_CHANGE = 0.25  # the share of bits that may change from one rotation to the next
 _PER_SHELF = 64
-_SLACK = 4  # decades of evidence that a pair may lose by lying between two searched rotations
+_SLACK = 5  # decades of evidence that a pair may lose by lying between two searched rotations
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class DuplicateSearch:
 
     def __init__(self, model: Model, shelves: Shelves, new: Sequence[NewSample]) -> None:
         self._model, self._shelves, self._new = model, shelves, new
-        self._probes = {unit: [_coarse(s.probes[unit]) for s in new] for unit in new[0].probes}
+        self._probes = {unit: _coarse([s.probes[unit] for s in new]) for unit in new[0].probes}
         self._seen: Stamps = {}
         self._promising: set[int] = set()
         self._pairs = 0
@@ -122,12 +122,15 @@ def recorded(db: sqlite3.Connection) -> list[Duplicate]:
     ]
 
 
-def _coarse(probe: Template) -> Template:
+def _coarse(probes: Sequence[Template]) -> list[Template]:
     """Every third rotation, in the parts where a rotation's code is much like the next one's."""
-    parts = {}
-    for name, part in probe.parts.items():
-        bits = part.words[:2, 0]
-        agreement = 1 - np.bitwise_count(bits[0] ^ bits[-1]).sum() / part.bit_count
-        stride = _STRIDE if agreement >= _MIN_NEIGHBOUR_AGREEMENT else 1
-        parts[name] = replace(part, words=part.words[len(part.words) // 2 % stride :: stride])
-    return Template(parts)
+    kept = {}
+    for name, part in probes[0].parts.items():
+        bits = np.stack([probe.parts[name].words[:2, 0] for probe in probes])
+        changed = np.bitwise_count(bits[:, 0] ^ bits[:, -1]).sum() / part.bit_count / len(probes)
+        stride = _STRIDE if changed <= _MAX_CHANGE else 1
+        kept[name] = slice(len(part.words) // 2 % stride, None, stride)
+    return [
+        Template({name: replace(p, words=p.words[kept[name]]) for name, p in probe.parts.items()})
+        for probe in probes
+    ]

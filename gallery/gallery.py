@@ -45,7 +45,7 @@ class Gallery:
     def __init__(self, path: str | os.PathLike[str], *, cache: bool = True) -> None:
         self.path = Path(path).absolute()
         self._embedded = EmbeddedModel(self.path)
-        self._shelves = Shelves(keep=cache)
+        self._shelves = Shelves(self.path, keep=cache)
 
     def __repr__(self) -> str:
         return f"Gallery({str(self.path)!r})"
@@ -134,7 +134,7 @@ class Gallery:
         photos = open_dataset(dataset)
         if not database.exists(self.path):
             self._create(default_model(), Rules())
-        shelves = self._shelves if self._shelves.keep else Shelves(keep=True)
+        shelves = self._shelves if self._shelves.keep else Shelves(self.path, keep=True)
         with connect(self.path) as db:
             model = self._embedded.read(db)
             return importing.import_dataset(

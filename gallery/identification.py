@@ -11,7 +11,8 @@ from irisfuse.core.images import ImageSource
 from irisfuse.core.model import Model, sources_of
 from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery import log, samples, subjects
-from irisfuse.gallery.database import DamageError, writing
+from irisfuse.gallery.database import DamageError, reading, writing
+from irisfuse.gallery.migrations import BLOCK_SAMPLES
 from irisfuse.gallery.presentation import Presentation, present
 from irisfuse.gallery.rules import Policy, read_rules
 from irisfuse.gallery.search import Shelf, Shelves, read_stamps
@@ -123,10 +124,11 @@ def _evidence_by_key(
         return shelf, [p.score[at] for p, at in best], [p.quality[at] for p, at in best]
 
     scale = model.pipeline.recipe.scale
+    with reading(db):
+        stamps = read_stamps(db)
+        size = (db.execute("SELECT max(id) FROM subjects").fetchone()[0] or 0) + 1
     # Every subject came with a sample, and samples' rows are never deleted.
-    stamps = read_stamps(db)
-    size = (db.execute("SELECT max(id) FROM subjects").fetchone()[0] or 0) + 1
-    if not 0 < size <= (len(stamps) + 1) * 2**14:
+    if not 0 < size <= len(stamps) * BLOCK_SAMPLES + 1:
         raise DamageError("its subjects are misnumbered")
     best = {unit: _Best(size, len(model.pipeline.parts)) for unit in shown.probes}
     for shelf, scores, quality in shelves.map(compare, db, model, stamps):

@@ -1,15 +1,116 @@
-"""Whether an image is good enough to enrol, after the measures of ISO/IEC 29794-6."""
+"""Whether an image is good enough to enrol, after the measures of ISO/IEC 29794-6.
+
+A poor probe costs one attempt, but a poor reference spoils them all, so enrolment asks for more
+than the screen that every image passes. The limits are not the standard's own, which would refuse
+many images that match well.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
 
 from irisfuse.core.pipeline import Capture
+from irisfuse.core.values import Array, Contour, turn
 
-MIN_VISIBLE = 0.3
+_RAYS = 64
+_ACROSS_EDGE = np.linspace(-0.15, 0.15, 31)  # in iris radii
+_EDGE_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The range that a measure must lie in, and what to say if it doesn't."""
+
+    measure: str
+    least: float
+    most: float
+    fault: str
+    remedy: str
+
+
+LIMITS = (
+    Limit(
+        "diameter", 70, np.inf,
+        "the iris is only {value:.0f} pixels wide ({least:.0f} are needed to enrol)",
+        "from closer",
+    ),
+    Limit(
+        "visible", 0.4, np.inf,
+        "only {value:.0%} of the iris is visible ({least:.0%} is needed to enrol)",
+        "with the eye wide open and no glare",
+    ),
+    Limit(
+        "dilation", 0, 0.72,
+        "the pupil takes {value:.0%} of the iris's width (at most {most:.0%} to enrol)",
+        "in brighter surroundings",
+    ),
+    Limit(
+        "dilation", 0.12, np.inf,
+        "the pupil takes only {value:.0%} of the iris's width ({least:.0%} is needed to enrol)",
+        "in dimmer surroundings",
+    ),
+    Limit(
+        "gaze", 0, 25,
+        "the eye seems to look {value:.0f} degrees away (at most {most:.0f} to enrol)",
+        "looking straight at the camera",
+    ),
+    Limit(
+        "contrast", 8, np.inf,
+        "the iris is only {value:.0f} grey levels from the pupil ({least:.0f} are needed to enrol)",
+        "with more near-infrared light",
+    ),
+    Limit(
+        "sharpness", 0.35, np.inf,
+        "the image is blurred: its sharpness is {value:.0%} ({least:.0%} is needed to enrol)",
+        "in focus, holding still",
+    ),
+)  # fmt: skip
 
 
 def complaint(capture: Capture) -> str | None:
     """What is wrong and how to retake the image, or None if it will do."""
-    if capture.quality.visible < MIN_VISIBLE:
-        return (
-            f"only {capture.quality.visible:.0%} of the iris is visible ({MIN_VISIBLE:.0%} is "
-            "needed to enrol). Retake it with the eye wide open."
-        )
+    values = measures(capture)
+    for limit in LIMITS:
+        if not limit.least <= values[limit.measure] <= limit.most:
+            fault = limit.fault.format(value=values[limit.measure], **vars(limit))
+            return f"{fault}. Retake it {limit.remedy}."
     return None
+
+
+def measures(capture: Capture) -> dict[str, float]:
+    """Each measure that `LIMITS` names.
+
+    `contrast` is the step from pupil to iris in grey levels, and `sharpness` the share of that step
+    that is taken within 4% of the iris's radius. Neither depends on the iris's own pattern.
+    `gaze` averages both boundaries, since a pupil is often oval by nature.
+    """
+    profiles = _pupil_edge(capture)
+    steps = profiles[:, -6:].mean(axis=1) - profiles[:, :6].mean(axis=1)
+    steepest = np.abs(profiles[:, _EDGE_STEPS:] - profiles[:, :-_EDGE_STEPS]).max(axis=1)
+    return {
+        "diameter": 2 * capture.quality.radius,
+        "visible": capture.quality.visible,
+        "dilation": capture.quality.dilation,
+        "gaze": (_slant(capture.segmentation.pupil) + _slant(capture.segmentation.limbus)) / 2,
+        "contrast": float(np.median(np.abs(steps))),
+        "sharpness": float(np.median(steepest / np.maximum(np.ptp(profiles, axis=1), 1))),
+    }
+
+
+def _pupil_edge(capture: Capture) -> Array:
+    """(rays, steps) grey levels from inside the pupil outwards, where its edge is in view."""
+    outward = np.stack([np.cos(turn(_RAYS)), np.sin(turn(_RAYS))])[..., None]
+    edge = capture.segmentation.pupil.resampled(_RAYS).T[..., None]
+    x, y = (edge + outward * _ACROSS_EDGE * capture.quality.radius).astype(np.float32)
+    profiles = cv2.remap(capture.image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    mask = capture.texture.mask
+    in_view = mask[len(mask) // 6, np.arange(_RAYS) * mask.shape[1] // _RAYS]
+    return (profiles[in_view] if in_view.any() else profiles).astype(np.float32)
+
+
+def _slant(contour: Contour) -> float:
+    """The angle in degrees from which a circle looks as oval as `contour`."""
+    minor, major = np.linalg.eigvalsh(np.cov(contour.points.T))
+    # Points at equal angles spread along the axes in the ratio of the axes, not of their squares.
+    return float(np.degrees(np.arccos(np.clip(minor / major, 0, 1))))

@@ -2,8 +2,11 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,13 +15,20 @@ from irisfuse.core.model import Model
 from irisfuse.core.parallel import ordered_map
 from irisfuse.core.values import UNITS, Array, Unit
 from irisfuse.gallery import samples
-from irisfuse.gallery.database import DamageError
+from irisfuse.gallery.database import reader
 from irisfuse.gallery.migrations import BLOCK_SAMPLES
 
 R = TypeVar("R")
 
 Stamps = Mapping[int, int]
 """A random number for each block, drawn afresh whenever one of its samples changes."""
+
+_Block = tuple[int, int]
+_STREAMED_SAMPLES = 1024
+_COLUMNS = """group_concat(id) FILTER (WHERE unit = '{0}'),
+    group_concat(ifnull(CAST(subject AS INTEGER), 0)) FILTER (WHERE unit = '{0}'),
+    CAST(group_concat(template, '') FILTER (WHERE unit = '{0}') AS BLOB)"""
+_QUERY = f"SELECT {', '.join(map(_COLUMNS.format, UNITS))} FROM samples WHERE id >= ? AND id < ?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +43,16 @@ class Shelf:
 
 def read_stamps(db: sqlite3.Connection) -> Stamps:
     """The blocks as they stand."""
-    return dict(db.execute("SELECT id, stamp FROM blocks"))
+    return dict(db.execute("SELECT id, stamp FROM blocks WHERE id BETWEEN 0 AND 1 << 32"))
 
 
 class Shelves:
     """The gallery's templates. With `keep` they stay in memory, and only changes are read."""
 
-    def __init__(self, keep: bool) -> None:
+    def __init__(self, path: Path, keep: bool) -> None:
         self.keep = keep
-        self._kept: dict[tuple[int, int], list[Shelf]] = {}
+        self._path = path
+        self._kept: dict[_Block, list[Shelf]] = {}
 
     def map(
         self,
@@ -53,33 +64,46 @@ class Shelves:
     ) -> Iterator[R]:
         """`function` of each shelf, in threads, but for the blocks that are as in `seen`.
 
-        Each block is read by one statement, so a long search keeps no writer waiting.
+        No lock is held from one shelf to the next, so a long search keeps no writer waiting.
         """
-        kept = self._kept = {b: s for b, s in self._kept.copy().items() if stamps.get(b[0]) == b[1]}
+        kept = self._kept = {b: s for b, s in self._kept.copy().items() if b in stamps.items()}
         wanted = [block for block in stamps.items() if block not in (seen or {}).items()]
+        alone = len(wanted) < 2
+        # Shelves that are used once are small, so as never to leave the CPU's cache.
+        span = BLOCK_SAMPLES if self.keep else _STREAMED_SAMPLES
+        # Once glibc has freed one buffer this large, it reuses smaller ones, where it would hand
+        # each back to the system and fault it in again.
+        np.empty(31 * 2**20, np.uint8)
 
-        def shelves() -> Iterator[Shelf]:
-            for block in wanted:
-                found = kept[block] if block in kept else _read(db, model, block[0])
-                if self.keep:
-                    kept[block] = found
-                yield from found
+        def load(block: _Block) -> Iterator[Shelf]:
+            first = block[0] * BLOCK_SAMPLES
+            with nullcontext(db) if alone else closing(reader(self._path)) as own:
+                for start in range(first, first + BLOCK_SAMPLES, span):
+                    yield from _read(own, model, start, start + span)
 
-        return ordered_map(function, shelves(), None if len(wanted) > 1 else 1)
+        def work(block: _Block) -> list[R]:
+            if self.keep and block not in kept:
+                kept[block] = list(load(block))
+            return [function(shelf) for shelf in (kept[block] if self.keep else load(block))]
+
+        return chain.from_iterable(ordered_map(work, wanted, 1 if alone else None))
 
 
-def _read(db: sqlite3.Connection, model: Model, block: int) -> list[Shelf]:
-    rows = db.execute(
-        "SELECT id, subject, unit, template FROM samples WHERE id >= ? * ? AND id < (? + 1) * ?",
-        (block, BLOCK_SAMPLES) * 2,
-    ).fetchall()
-    found = []
-    for unit in UNITS:
-        if own := [row for row in rows if row[2] == unit]:
-            ids, subjects, _, templates = zip(*own, strict=True)
-            try:
-                bank = samples.bank(model, unit, b"".join(templates), len(own))
-                found.append(Shelf(unit, np.array(ids), np.array(subjects, np.int64), bank))
-            except (TypeError, ValueError) as error:
-                raise DamageError("a sample has lost its template or its subject") from error
-    return found
+def _read(db: sqlite3.Connection, model: Model, start: int, stop: int) -> Iterator[Shelf]:
+    """SQLite joins the rows itself: that is twice as fast as Python, and frees the GIL."""
+    if sqlite3.sqlite_version_info < (3, 37):  # whose group_concat stops at a zero byte
+        db.create_aggregate("group_concat", 2, cast("Any", _Joined))
+    (row,) = db.execute(_QUERY, (start, stop)).fetchall()
+    for unit, (ids, keys, templates) in zip(UNITS, (row[:3], row[3:]), strict=True):
+        if ids:
+            numbers, subjects = (np.fromstring(text, np.int64, sep=",") for text in (ids, keys))
+            bank = samples.bank(model, unit, templates or b"", len(numbers))
+            yield Shelf(unit, numbers, subjects, bank)
+
+
+class _Joined(list[bytes]):
+    def step(self, template: bytes, separator: str) -> None:
+        self.append(template)
+
+    def finalize(self) -> bytes:
+        return b"".join(self)

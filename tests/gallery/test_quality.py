@@ -1,0 +1,56 @@
+import cv2
+import numpy as np
+import pytest
+
+from irisfuse import Scene, UnusableImageError, open_model, render_eye
+from irisfuse.core.pipeline import Capture
+from irisfuse.core.quality import screen
+from irisfuse.gallery.quality import complaint, measures
+
+
+def true_capture(spoil=lambda image: image, **scene):
+    """Segmented by the renderer's labels, so that only the measures are under test."""
+    rendered = render_eye(1, Scene(**scene))
+    sheet = open_model().pipeline.recipe.sheet
+    truth = rendered.truth
+    texture, quality = screen(rendered.image, truth, sheet.unwrap(rendered.image, truth))
+    return Capture("eye.png", spoil(rendered.image), truth, texture, quality)
+
+
+def test_a_good_image_passes():
+    assert complaint(true_capture()) is None
+
+
+@pytest.mark.parametrize(
+    ("scene", "advice"),
+    [
+        ({"radius": 30}, "from closer"),
+        ({"upper_lid": 0.0, "lower_lid": 0.6}, "wide open"),
+        ({"dilation": 0.78}, "brighter"),
+        ({"dilation": 0.1}, "dimmer"),
+        ({"gaze": (40, 0)}, "straight at the camera"),
+        ({"spoil": lambda image: image // 20 + 90}, "more near-infrared light"),
+        ({"spoil": lambda image: cv2.GaussianBlur(image, (0, 0), 5)}, "in focus"),
+    ],
+)
+def test_each_fault_says_what_to_retake(scene, advice):
+    assert advice in complaint(true_capture(**scene))
+
+
+def test_noise_does_not_pass_for_sharpness():
+    def spoil(image):
+        noise = np.random.default_rng(0).normal(0, 3, image.shape)
+        return (cv2.GaussianBlur(image, (0, 0), 6) + noise).clip(0, 255).astype(np.uint8)
+
+    assert "blurred" in complaint(true_capture(spoil))
+
+
+def test_gaze_is_measured_in_degrees():
+    assert measures(true_capture(gaze=(30, 0)))["gaze"] == pytest.approx(30, abs=6)
+
+
+def test_a_poor_image_is_enrolled_only_on_request(staff):
+    small = render_eye(900, Scene(radius=30)).image
+    with pytest.raises(UnusableImageError, match="from closer"):
+        staff.enroll("dee", small, force=True)
+    assert "poor" in staff.enroll("dee", small, accept_poor=True).notes[0]
