@@ -31,7 +31,17 @@ from .datasets.rendered import Scene as Scene
 from .datasets.rendered import render_dataset as render_dataset
 from .datasets.rendered import render_eye as render_eye
 from .datasets.rendered import render_sample as render_sample
+from .demo import run_demo as run_demo
 from .gallery import Gallery as Gallery
+from .study.file_metrics import metrics as metrics
+from .study.file_study import fuse as fuse
+from .study.files.saved_fuser import load_fuser as load_fuser
+from .study.image_study import run_study as run_study
 from .study.images import compare as compare
 from .study.images import inspect as inspect
 from .study.models import open_model as open_model
+from .study.protocol import Protocol as Protocol
+from .study.rates import Metrics as Metrics
+from .study.rates import error_rates as error_rates
+from .study.scoring import score as score
+from .study.training import train as train

@@ -1,0 +1,63 @@
+"""The whole product at work on rendered eyes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from irisfuse.core.errors import InputError
+from irisfuse.core.parallel import Progress, silent
+from irisfuse.datasets.rendered import render_dataset
+from irisfuse.gallery import Gallery
+from irisfuse.gallery.identification import Identification
+from irisfuse.gallery.verification import Verification
+from irisfuse.study.image_study import run_study
+from irisfuse.study.results import Study
+
+_SUBJECTS, _ENROLLED = 24, 10
+_MARKER = ".irisfuse-demo"
+
+
+@dataclass(frozen=True, eq=False)
+class Demo:
+    """What the demo made, and the answers that it got."""
+
+    eyes: Path
+    gallery: Path
+    report: Path
+    enrolled: list[str]
+    genuine: Verification
+    """The first subject, from new images."""
+    impostor: Verification
+    """Somebody who is not enrolled, claiming to be the first subject."""
+    identified: Identification
+    """The last enrolled subject, from new images."""
+    study: Study
+
+
+def run_demo(out: str | Path = "irisfuse-demo", progress: Progress = silent) -> Demo:
+    """Renders eyes, enrols some, verifies and identifies, and runs a study, all within `out`."""
+    folder = Path(out)
+    eyes, file, study = folder / "eyes", folder / "demo.db", folder / "study"
+    for path in (eyes, file, study):
+        if path.exists() and not (folder / _MARKER).exists():
+            raise InputError(f"{path}: the demo would overwrite this. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    file.unlink(missing_ok=True)
+    dataset = render_dataset(eyes, _SUBJECTS, samples=4, difficulty=0.4, progress=progress)
+
+    def images(subject: str, sample: int) -> tuple[Path, Path]:
+        return eyes / subject / f"left/{sample}.png", eyes / subject / f"right/{sample}.png"
+
+    gallery, enrolled = Gallery(file), dataset.subjects[:_ENROLLED]
+    for subject in enrolled:
+        gallery.enroll(subject, *images(subject, 1))
+    return Demo(
+        eyes=eyes,
+        gallery=file,
+        report=study / "report.html",
+        enrolled=enrolled,
+        genuine=gallery.verify(enrolled[0], *images(enrolled[0], 2)),
+        impostor=gallery.verify(enrolled[0], *images(dataset.subjects[-1], 2)),
+        identified=gallery.identify(*images(enrolled[-1], 2)),
+        study=run_study(dataset, "multi-unit", study, progress=progress),
+    )
