@@ -53,7 +53,7 @@ class KoEncoder(Encoder):
             whole = np.rint(bands * scale).astype(np.int32)
             wrapped = np.concatenate([whole, whole[:, :cell]], axis=1)
             sums = sum(wrapped[:, k : k + width] for k in range(cell))
-            return np.take(sums, starts, axis=1)
+            return np.asarray(np.take(sums, starts, axis=1))
 
         grey = cells(texture.pixels, _SUBLEVELS)
         bits = np.empty((len(shifts), 2, 2, rows, 2 * wide), bool)

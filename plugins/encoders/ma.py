@@ -53,7 +53,7 @@ def dyadic_details(signals: Floats, levels: tuple[int, ...]) -> Floats:
     """(levels, signals, samples): the undecimated transform of circular signals, centred."""
     import pywt
 
-    wavelet = pywt.Wavelet("quadratic spline", filter_bank=_SPLINE)
+    wavelet = pywt.Wavelet("spline", filter_bank=_SPLINE)  # type: ignore[attr-defined]
     details = pywt.swt(signals.astype(float), wavelet, max(levels), trim_approx=True)
     return np.stack([np.roll(details[-level], 2 ** (level - 1) - 1, axis=-1) for level in levels])
 

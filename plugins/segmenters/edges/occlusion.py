@@ -1,5 +1,7 @@
 """Lids, lashes and reflections: what departs from the brightness of the iris's sides."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -21,7 +23,8 @@ _LIDS = np.array(
     ],
     np.intp,
 )
-_COLUMNS = np.arange(2, _SIZE, 4)
+_MIDDLES = np.arange(-8, _SIZE // 2 + 4)
+_STRIDE, _MARGIN = 4, 2
 
 
 def visible_iris(image: Grey, pupil: Oval, limbus: Oval) -> Bools:
@@ -62,10 +65,14 @@ def _excess(view: Floats, outward: Floats, sides: Bools) -> Array:
 
 def _lid(foreign: Array, steps: Array) -> Bools:
     """What lies above the parabola that best follows an edge and cuts off what is not iris."""
-    middles = np.arange(-8, _SIZE // 2 + 4)
-    rows = np.clip(middles[:, None, None] + _LIDS[:, _COLUMNS], 0, _SIZE - 1)
-    at = rows * _SIZE + _COLUMNS
-    cut_off, edge = foreign.cumsum(axis=0).take(at).sum(axis=2), steps.take(at).sum(axis=2)
-    merit = cut_off + 10 * np.abs(edge)
-    middle, shape = np.unravel_index(merit.argmax(), merit.shape)
-    return np.asarray(_ROWS < middles[middle] + _LIDS[shape] + 2)
+    cut_off = foreign[:, ::_STRIDE].cumsum(axis=0)
+    both = (cut_off + 1j * steps[:, ::_STRIDE]).take(_lid_pixels()).sum(axis=0)
+    middle, shape = np.unravel_index((both.real + 10 * np.abs(both.imag)).argmax(), both.shape)
+    return np.asarray(_MIDDLES[middle] + _LIDS[shape] + _MARGIN > _ROWS)
+
+
+@cache
+def _lid_pixels() -> Array:
+    """(columns, middles, shapes): where each parabola crosses every few columns, flattened."""
+    rows = np.clip(_MIDDLES[:, None] + _LIDS.T[::_STRIDE, None], 0, _SIZE - 1)
+    return np.ascontiguousarray(rows * len(rows) + np.arange(len(rows))[:, None, None])

@@ -76,7 +76,7 @@ def _best_centre(edges: Edges, votes: Floats, radius: float) -> tuple[complex, f
     cell = max(radius / 8, 1.0)  # The votes' scatter grows with the radius.
     size = int(_FRAME / cell) + 2
     centres = (edges.points - radius * edges.normals) / cell + (1 + 1j)
-    x, y = (np.clip(axis, 0, size - 1).astype(np.intp) for axis in (centres.real, centres.imag))
+    x, y = centres.view(np.float32).astype(np.intp).clip(0, size - 1).reshape(-1, 2).T
     counts = np.bincount(y * size + x, votes, size**2).reshape(size, size).astype(np.float32)
     _, most, _, (column, row) = cv2.minMaxLoc(cv2.GaussianBlur(counts[1:-1, 1:-1], (3, 3), 0))
     return complex(column + 0.5, row + 0.5) * cell, most / radius
