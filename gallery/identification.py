@@ -72,17 +72,19 @@ def identify(
     if searched > top + 1:
         keys = keys[np.argpartition(-evidence[keys], top)[: top + 1]]
     ranked = []
-    with writing(db):
-        for key in keys.tolist():
+    for key in keys.tolist():
+        with reading(db):
             references = samples.banks(model, samples.of_subject(db, key))
-            if references.keys() & shown.probes.keys():
-                found = decide(model, shown, references, fmr, rules.policy)
-                name = subjects.name_of(db, key)
-                ranked.append((Candidate(name, found.score, found.match, dict(found.units)), key))
-        ranked.sort(key=lambda pair: (-pair[0].score, pair[1]))
-        matches = [(candidate.subject, key) for candidate, key in ranked if candidate.match]
-        subject, owner = matches[0] if matches else (None, None)
-        outcome = "match" if matches else "no match"
+            if not references.keys() & shown.probes.keys():
+                continue  # removed during the search
+            name = subjects.name_of(db, key)
+        found = decide(model, shown, references, fmr, rules.policy)
+        ranked.append((Candidate(name, found.score, found.match, dict(found.units)), key))
+    ranked.sort(key=lambda pair: (-pair[0].score, pair[1]))
+    matches = [(candidate.subject, key) for candidate, key in ranked if candidate.match]
+    subject, owner = matches[0] if matches else (None, None)
+    outcome = "match" if matches else "no match"
+    with writing(db):
         log.record(db, "identify", owner, f"{outcome} ({', '.join(shown.probes)})")
     notes = shown.notes
     if len(matches) > 1:

@@ -12,8 +12,8 @@ from torch.nn import functional
 BATCH = 16
 WEIGHTS = Path(__file__).parents[1] / "plugins" / "segmenters" / "neural"
 RECIPES = {
-    "locator": (networks.locator, networks.locator_loss, samples.frame_sample, 40_000, 24_000),
-    "outliner": (networks.outliner, networks.outliner_loss, samples.crop_sample, 60_000, 40_000),
+    "locator": (networks.locator, networks.locator_loss, samples.frame_sample, 30_000, 20_000),
+    "outliner": (networks.outliner, networks.outliner_loss, samples.crop_sample, 45_000, 28_000),
 }
 
 
@@ -60,9 +60,7 @@ def main(name: str, steps: int | None, cache: Path, out: Path) -> None:
         chosen = torch.randint(count, (BATCH,))
         images, *labels = (mirrored(f[chosen]) if step % 2 else f[chosen] for f in fields)
         inputs = retouched(images)
-        with torch.autocast("cpu", torch.bfloat16):
-            output = network(inputs)
-        loss = loss_of(output.float(), *labels)
+        loss = loss_of(network(inputs), *labels)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -73,7 +73,10 @@ def check(
         if report.figures:
             figures = (_FIGURES[key].format(value) for key, value in report.figures.items())
             say(f"On rendered eyes: {', '.join(figures)}.")
-        say(f"The {report.kind} {report.name!r} {'keeps' if report else 'breaks'} its contract.")
+        verdict = "keeps its contract" if report else "breaks its contract"
+        if all(outcome.status == "skipped" for outcome in report.checks):
+            verdict = "could not be checked"
+        say(f"The {report.kind} {report.name!r} {verdict}.")
     if not report:
         ctx.exit(ERROR)
 

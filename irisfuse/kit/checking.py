@@ -66,7 +66,8 @@ def trial_of(
     component = type(given) if isinstance(given, Component) else given
     # A registry of its own refuses a malformed class, and leaves the real one as it is.
     Registry().add(component, "")
+    trial = _TRIALS[component.kind]
     if parameters or not isinstance(given, Component):
         own = dict(given) if isinstance(given, Component) else {}
-        given = component.parse(own | (parameters or {}), f"{component.kind} {component.name!r}")
-    return _TRIALS[component.kind](given)
+        given = trial.build(component, own | (parameters or {}))
+    return trial(given)

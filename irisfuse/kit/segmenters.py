@@ -1,12 +1,13 @@
 """The checks of a segmenter."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from irisfuse.core.checked import checked_segmentation
 from irisfuse.core.contracts import Segmenter
-from irisfuse.core.errors import UnusableImageError
+from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.sheet import RubberSheet
@@ -22,6 +23,13 @@ class SegmenterTrial(Trial[Segmenter]):
     """Tries it on eyes, and on images of other sizes that show none."""
 
     checks = (*Trial.checks, "geometry", "rotation", "masks")
+
+    @classmethod
+    def build(cls, component: type[Segmenter], parameters: dict[str, Any]) -> Segmenter:
+        """One that reads files need not be told where they are: rendered eyes have none."""
+        if _reads_files(component) and not parameters:
+            return component.model_construct()
+        return super().build(component, parameters)
 
     def fit(self) -> Segmenter:
         """Segmenters don't learn."""
@@ -39,6 +47,10 @@ class SegmenterTrial(Trial[Segmenter]):
             return checked_segmentation(component, given, None)
         except UnusableImageError as error:
             return error.reason
+        except InputError as error:
+            if _reads_files(type(component)):
+                raise NotApplicableError("It reads files, which rendered eyes lack.") from error
+            raise
 
     def check_geometry(self) -> None:
         """It finds most pupils, in the image's own pixels."""
@@ -104,9 +116,11 @@ class SegmenterTrial(Trial[Segmenter]):
 
     @property
     def _found(self) -> list[tuple[RenderedEye, Segmentation]]:
-        if not self._results and type(self.component).segment_file is not Segmenter.segment_file:
-            raise NotApplicableError("It reads files of its own, which rendered eyes don't have.")
         return [(rendered_eyes().rendered[i], found) for i, found in self._results.items()]
+
+
+def _reads_files(component: type[Segmenter]) -> bool:
+    return component.segment_file is not Segmenter.segment_file
 
 
 def _twist(contour: Contour) -> float:

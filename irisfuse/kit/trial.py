@@ -44,6 +44,11 @@ class Trial(ABC, Generic[C]):
     def __init__(self, component: C) -> None:
         self.component = component
 
+    @classmethod
+    def build(cls, component: type[C], parameters: dict[str, Any]) -> C:
+        """The component with those parameters."""
+        return component.parse(parameters, f"{component.kind} {component.name!r}")
+
     @abstractmethod
     def fit(self) -> C:
         """The component, newly fitted if it learns."""
@@ -111,12 +116,13 @@ class Trial(ABC, Generic[C]):
     def check_state(self) -> None:
         """Its parameters and state survive a model file, and are all that it needs."""
         fitted = self.fitted
+        before = self.answers(fitted)
         packed = pack_archive(fitted.model_dump(mode="json"), {fitted.name: fitted.state})
         parameters, states = unpack_archive(packed, "its state")
         restored = fitted.parse(parameters, "its parameters")
         restored = restored.with_state(states.get(fitted.name, {}))
         require(
-            same(self.answers(fitted), self.answers(restored)),
+            same(before, self.answers(restored)),
             "It answers differently once saved and loaded. Return all that it learns from fit.",
         )
 

@@ -169,8 +169,7 @@ def _rivals(plan: _Plan, sources: int) -> list[Contender]:
         if "normalisation" in set(type(fuser).model_fields) - fuser.model_fields_set:
             scaled = choice.model_dump() | {"normalisation": "z-score"}
             fuser = Choice.model_validate(scaled).build(ScoreFuser)
-        twice = sum(other.name == choice.name for other in plan.fusers) > 1
-        name = label(choice) if twice else choice.name
+        name = label(choice, plan.fusers)
         rivals[name] = Contender.of(name, range(sources), fuser, plan.guard)
     return list(rivals.values())
 

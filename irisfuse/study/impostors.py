@@ -12,7 +12,7 @@ from irisfuse.core.fusion import Fusion
 from irisfuse.core.model import PATTERNS, Units
 from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.values import UNITS
+from irisfuse.core.values import UNITS, Floats
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs
 from irisfuse.study.captures import Captures, capturing
@@ -21,6 +21,9 @@ from irisfuse.study.samples import Sample, samples_of
 
 Impostors = Mapping[Units, LabelledScores]
 """For each pattern, rows in the order of `sources_of` that have those eyes and no other."""
+
+_EXTENSION = np.arange(1, 13.0)
+_DIRECTIONS = 20
 
 
 def impostor_rows(
@@ -67,7 +70,8 @@ def calibration_of(fusion: Fusion, groups: Sequence[Impostors], margin: float) -
         enough = [group[units] for group in groups if len(group[units].scores) >= MIN_IMPOSTORS]
         if enough:
             fused = [fusion.fuse(rows.scores, rows.quality) for rows in enough]
-            tails[units] = Tail.fit(fused, margin, extrapolate=not fusion.fuser.saturates)
+            tail = Tail.fit(fused, margin, extrapolate=not fusion.fuser.saturates)
+            tails[units] = _extended(tail, fusion, enough, margin) if tail.slope else tail
     if not tails:
         most = max(len(rows.scores) for group in groups for rows in group.values())
         raise ModelError(
@@ -75,3 +79,35 @@ def calibration_of(fusion: Fusion, groups: Sequence[Impostors], margin: float) -
             f"and the subjects kept for it give {most:,}. Use more subjects or more images of each."
         )
     return tails
+
+
+def _extended(tail: Tail, fusion: Fusion, groups: Sequence[LabelledScores], margin: float) -> Tail:
+    """`tail`, made safe for a fuser whose output climbs faster than its sources do.
+
+    A likelihood ratio is flat among the impostors and steep just past them, so its own tail says
+    nothing of what lies beyond. The tail of the sources' mean is extended instead, the highest
+    impostors are pushed out along it, and the fuser shows what they would score there.
+    """
+    means = [np.nanmean(rows.scores, axis=1) for rows in groups]
+    plain = Tail.fit(means, margin)
+    if not plain.slope:
+        return tail
+    straight = tail.thresholds[-1] + _EXTENSION / tail.slope
+    reach = plain.thresholds[-1] + _EXTENSION / plain.slope
+    pushed = [_pushed(fusion, rows, mean, reach) for rows, mean in zip(groups, means, strict=True)]
+    thresholds = np.maximum.accumulate(np.max([straight, *pushed], axis=0))
+    if np.allclose(thresholds, straight, rtol=1e-4):
+        return tail
+    return Tail(
+        thresholds=(*tail.thresholds, *thresholds.tolist()),
+        evidence=(*tail.evidence, *(tail.evidence[-1] + _EXTENSION).tolist()),
+        slope=1 / max(thresholds[-1] - thresholds[-2], 1 / tail.slope),
+    )
+
+
+def _pushed(fusion: Fusion, rows: LabelledScores, mean: Floats, reach: Floats) -> Floats:
+    """For each `reach`, the best fused score of the highest rows, once raised to that mean."""
+    top = np.argpartition(mean, -_DIRECTIONS)[-_DIRECTIONS:]
+    quality = None if rows.quality is None else rows.quality[top]
+    raised = (rows.scores[top] + (level - mean[top, None]) for level in reach)
+    return np.array([fusion.fuse(scores, quality).max() for scores in raised])

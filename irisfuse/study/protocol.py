@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import as_file, files
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -20,10 +20,15 @@ MAX_METHODS = 200
 MAX_SPLITS = 1000
 
 
-def label(choice: Choice) -> str:
-    """The name, with the parameters that were given."""
-    given = ", ".join(f"{key}={value}" for key, value in (choice.model_extra or {}).items())
-    return f"{choice.name}({given})" if given else choice.name
+def label(choice: Choice, used: Sequence[Choice]) -> str:
+    """The name, with the parameters that tell it from the others of that name."""
+    namesakes = [other.model_dump() for other in used if other.name == choice.name]
+    telling = [
+        f"{key}={value}"
+        for key, value in choice.model_dump().items()
+        if any(other.get(key) != value for other in namesakes)
+    ]
+    return f"{choice.name}({', '.join(telling)})" if telling else choice.name
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,13 @@ class Method:
     recipe: Recipe
     units: tuple[Unit, ...]
     guard: bool
+
+    @property
+    def choices(self) -> list[Choice]:
+        """Its components."""
+        recipe = self.recipe
+        fusers = filter(None, [recipe.template_fuser, recipe.score_fuser])
+        return [recipe.segmenter, *recipe.encoders, *fusers]
 
     @property
     def matchers(self) -> list[tuple[Unit, Recipe]]:
@@ -115,33 +127,33 @@ class Protocol(Settings):
 
     def methods(self, units: Sequence[Unit]) -> list[Method]:
         """The rows, each named by what sets it apart. `units` are those that the data set has."""
-        cells = []
-        for (group, base), grid in product(self.recipes.items(), self.grid):
-            for recipe, eyes in grid.cells(base, units):
-                method = Method("", group, recipe, eyes, grid.guard)
-                cells.append((method, grid.name, _words(method)))
-                if len(cells) > MAX_METHODS:
-                    raise InputError(f"The study has over {MAX_METHODS} methods. Divide it.")
-        varying = [key for key in cells[0][2] if len({words[key] for *_, words in cells}) > 1]
+        cells = [
+            (Method("", group, recipe, eyes, grid.guard), grid.name)
+            for (group, base), grid in product(self.recipes.items(), self.grid)
+            for recipe, eyes in islice(grid.cells(base, units), MAX_METHODS + 1)
+        ]
+        if len(cells) > MAX_METHODS:
+            raise InputError(f"The study has over {MAX_METHODS} methods. Divide it.")
+        used = [choice for method, _ in cells for choice in method.choices]
+        described = [_words(method, used) for method, _ in cells]
+        varying = [key for key in described[0] if len({words[key] for words in described}) > 1]
         methods: dict[str, Method] = {}
-        for method, pattern, words in cells:
+        for (method, pattern), words in zip(cells, described, strict=True):
             name = _name(pattern, words, varying) + f" ({method.group})" * (len(self.recipes) > 1)
-            named = Method(**vars(method) | {"name": name})
-            if methods.setdefault(name, named) != named:
+            if methods.setdefault(name, replace(method, name=name)) != replace(method, name=name):
                 raise InputError(f"Two methods are named {name!r}. Give their grids other names.")
         return list(methods.values())
 
 
-def _words(method: Method) -> dict[str, str]:
-    recipe, fuses = method.recipe, len(method.matchers) > 1
+def _words(method: Method, used: Sequence[Choice]) -> dict[str, str]:
+    recipe = method.recipe
+    score_fuser = label(recipe.score_fuser, used) + " unguarded" * (not method.guard)
     return {
-        "segmenter": label(recipe.segmenter),
-        "encoders": "+".join(map(label, recipe.encoders)),
-        "template_fuser": label(recipe.template_fuser) if recipe.template_fuser else "",
+        "segmenter": label(recipe.segmenter, used),
+        "encoders": "+".join(label(encoder, used) for encoder in recipe.encoders),
+        "template_fuser": label(recipe.template_fuser, used) if recipe.template_fuser else "",
         "units": method.units[0] if len(method.units) == 1 else "",
-        "score_fuser": label(recipe.score_fuser) + " unguarded" * (not method.guard)
-        if fuses
-        else "",
+        "score_fuser": score_fuser if len(method.matchers) > 1 else "",
     }
 
 

@@ -21,7 +21,7 @@ from irisfuse.study.fitting import fit_fusion, fit_pipeline, learns
 from irisfuse.study.impostors import by_pattern, calibration_of, two_eye_pairs
 from irisfuse.study.samples import samples_of
 
-MARGIN = 1.25
+MARGIN = 1.5
 """Evidence is divided by this, for cameras and conditions that the data set did not show."""
 MIN_CALIBRATION_SUBJECTS = 10
 _FITTING_SHARE = 0.4

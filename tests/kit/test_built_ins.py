@@ -15,5 +15,7 @@ VARIANTS = [
 def test_a_built_in_plugin_keeps_its_contract(name, kind, parameters):
     report = check_plugin(name, kind, parameters)
     assert [outcome for outcome in report.checks if outcome.status == "failed"] == []
-    if name != "given":
+    if name == "given":
+        assert {outcome.status for outcome in report.checks} == {"skipped"}
+    else:
         assert report.figures["auc"] > 0.95

@@ -8,6 +8,7 @@ import pytest
 from irisfuse import (
     Contour,
     Encoder,
+    InputError,
     IrisCode,
     PluginError,
     ScoreFuser,
@@ -133,6 +134,20 @@ def test_an_unregistered_class_is_measured_and_stays_unregistered():
     assert report.figures["bits"] == 16 * 128
     with pytest.raises(PluginError, match="No plugin is named 'faulty'"):
         find_plugin("faulty")
+
+
+def test_a_segmenter_that_works_only_on_files_is_skipped():
+    class Listed(Segmenter):
+        name = "listed"
+        folder: str
+
+        def segment(self, image):
+            raise InputError("Pass a file.")
+
+        def segment_file(self, image, path):
+            raise InputError(f"{path} is not listed.")
+
+    assert {outcome.status for outcome in check_plugin(Listed).checks} == {"skipped"}
 
 
 def test_the_pytest_suite_fails_with_the_cause():

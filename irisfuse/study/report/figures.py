@@ -68,7 +68,7 @@ def _figures(
     study: Study, sources: Sequence[str], reliability: Mapping[str, Array]
 ) -> Iterator[tuple[str, str, str, Figure]]:
     for number, rows in enumerate(_families(study), 1):
-        caption = "DET curves. A curve ends at the lower edge where no genuine pair is refused."
+        caption = "DET curves. Where a method refuses no genuine pair, it has no line."
         yield f"det-{number}", "Curves", caption, curve_plots.det(study, rows)
         yield f"roc-{number}", "Curves", "ROC curves.", curve_plots.roc(study, rows)
         if all(study.results[row].cmc for row in rows):

@@ -49,8 +49,8 @@ def scatter(study: Study, rows: Sequence[int], sources: Sequence[str]) -> Figure
     genuine = pairs.scores[pairs.genuine]
     clouds = (pairs.scores[~pairs.genuine], genuine[:: len(genuine) // _PLOTTED_GENUINE + 1])
     handles = []
-    for points, colour in zip(clouds, ("#f0b48a", "#9cc3e0"), strict=True):
-        axes.plot(*points.T, ".", markersize=2.5, markeredgewidth=0, color=colour, rasterized=True)
+    for points, size, colour in zip(clouds, (3, 4.5), ("#f0b48a", "#8a93a6"), strict=True):
+        axes.plot(*points.T, ".", markersize=size, markeredgewidth=0, color=colour, rasterized=True)
         handles.append(Line2D([], [], linestyle="", marker="o", color=colour))
     mesh = np.meshgrid(np.linspace(*axes.get_xlim(), _GRID), np.linspace(*axes.get_ylim(), _GRID))
     nodes = np.stack(mesh, axis=-1).reshape(-1, 2)

@@ -93,8 +93,8 @@ def _operation(study: Study) -> Table:
     for result in study.results:
         row = {"Method": result.name}
         for key, rates in result.at_training_threshold.items():
-            row[f"Set for {percent(key)}: FMR %"] = f"{100 * rates['fmr']:.4f}"
-            row[f"Set for {percent(key)}: FNMR %"] = f"{100 * rates['fnmr']:.3f}"
+            row[f"FMR %, set for {percent(key)}"] = f"{100 * rates['fmr']:.4f}"
+            row[f"FNMR %, set for {percent(key)}"] = f"{100 * rates['fnmr']:.3f}"
         rows += [row] * bool(result.at_training_threshold)
     return _table(
         f"As in use: each threshold is fixed on training subjects, and the rates are those that "

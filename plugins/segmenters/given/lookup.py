@@ -1,0 +1,66 @@
+"""Which file or row belongs to an image: the one that spells the longest tail of its path."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from pathlib import Path, PurePath
+
+from irisfuse.core.errors import InputError
+from irisfuse.core.images import SUFFIXES
+
+Key = tuple[str, ...]
+
+
+def key_of(path: PurePath) -> Key:
+    """The path's parts, whatever their case, without `..` or an image's extension."""
+    stem = path.stem if path.suffix.lower() in SUFFIXES else path.name
+    return tuple(_folded(part) for part in (*path.parent.parts, stem) if part != "..")
+
+
+def tails(image: Path) -> list[Key]:
+    """The keys that may stand for the image, the longest first."""
+    key = key_of(_whole(image))
+    return [key[start:] for start in range(len(key))]
+
+
+def file_for(image: Path, folder: Path, names: Sequence[str], suffixes: Collection[str]) -> Path:
+    """The image's file in `folder`, or in subfolders that are named as the image's are."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder.")
+    whole = _whole(image)
+    parents, stems = whole.parent.parts[1:], [name.replace("{}", image.stem) for name in names]
+    for start in range(len(parents) + 1):
+        place = folder.joinpath(*parents[start:])
+        try:
+            listing = _listing(place, place.stat().st_mtime_ns)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            raise InputError(f"{place}: {error.strerror}.") from error
+        for stem in stems:
+            files = [place / name for name in listing.get(_folded(stem), ())]
+            files = [f for f in files if f.suffix.lower() in suffixes and _whole(f) != whole]
+            if len(files) > 1:
+                raise InputError(f"{image}: both {files[0]} and {files[1]} fit it. Remove one.")
+            if files:
+                return files[0]
+    raise InputError(f"{image}: {folder} has no file for it, named {' or '.join(stems)}.")
+
+
+@lru_cache(maxsize=256)
+def _listing(folder: Path, modified: int) -> dict[str, list[str]]:
+    """File names by their stems. `modified` retires a listing when the folder changes."""
+    names: dict[str, list[str]] = {}
+    for file in sorted(folder.iterdir()):
+        names.setdefault(_folded(file.stem), []).append(file.name)
+    return names
+
+
+def _whole(path: Path) -> Path:
+    """Links are not followed, since their names are the ones that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
