@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from real_sets import real_images
 from threadpoolctl import threadpool_limits
-from timing import race, real_images, report
+from timing import race, report
 
 import irisfuse
 from irisfuse import LabelledScores, ScoreFuser

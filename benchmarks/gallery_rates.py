@@ -14,7 +14,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
-from timing import real_images
+from real_sets import real_images
 
 from irisfuse.core.errors import GalleryError, UnusableImageError
 from irisfuse.core.values import UNITS, Unit

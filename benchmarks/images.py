@@ -8,11 +8,10 @@ import runpy
 import tempfile
 
 import cv2
-from timing import race, real_images, report
+from real_sets import real_sets
+from timing import race, report
 
 import irisfuse
-
-SETS = ("CASIA-Iris-Interval", "CASIA-Iris-Lamp", "MMU1", "CASIA-Iris-Thousand")
 
 
 def image_to_template(dataset: irisfuse.Dataset) -> None:
@@ -37,7 +36,7 @@ def image_to_template(dataset: irisfuse.Dataset) -> None:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for folder in filter(None, map(real_images, SETS)):
-        image_to_template(irisfuse.open_dataset(folder))
+    for data in real_sets():
+        image_to_template(data)
     with tempfile.TemporaryDirectory() as scratch:
         image_to_template(irisfuse.render_dataset(f"{scratch}/rendered", 5, 1, size=(1920, 1440)))

@@ -23,7 +23,8 @@ import time, timeit, iris, numpy as np
 rng = np.random.default_rng(0)
 def template():
     planes = lambda share: [rng.random((16, 256, 2)) < share for _ in range(2)]
-    return iris.IrisTemplate(iris_codes=planes(0.5), mask_codes=planes(0.8), iris_code_version="v0.1")
+    codes, masks = planes(0.5), planes(0.8)
+    return iris.IrisTemplate(iris_codes=codes, mask_codes=masks, iris_code_version="v0.1")
 a, b, matcher = template(), template(), iris.HammingDistanceMatcher(rotation_shift=15)
 print(min(timeit.repeat(lambda: matcher.run(a, b), timer=time.process_time, number=20)) / 20)
 """

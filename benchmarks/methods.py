@@ -16,8 +16,9 @@ from typing import Any
 
 import cv2
 import numpy as np
+from real_sets import real_images
 from threadpoolctl import threadpool_limits
-from timing import race, real_images, report
+from timing import race, report
 
 import irisfuse
 from irisfuse import Dataset, Pipeline, Recipe, Texture

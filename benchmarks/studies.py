@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import real_images, report
+from real_sets import real_images
+from timing import report
 
 PAPERS = {"selective-bits": "CASIA-Iris-Interval", "multi-unit": "CASIA-Iris-Lamp"}
 
@@ -43,8 +44,6 @@ def main() -> None:
     for protocol, name in PAPERS.items():
         if folder := real_images(name):
             study(folder, protocol, 120)
-        else:
-            print(f"Skipped: {name} is not under $IRISFUSE_DATA.")
     if "--large" in sys.argv:
         folder = Path(sys.argv[sys.argv.index("--large") + 1])
         if not (folder / "1000" / "right" / "10.png").exists():

@@ -8,21 +8,16 @@ import sys
 import time
 
 import numpy as np
-from timing import real_images, report
+from real_sets import LAMP, TUNING, real_sets
+from timing import report
 
-from irisfuse import Dataset, Model, Recipe, open_dataset, open_model
-from irisfuse.study.captures import Captures, capturing
+from irisfuse import Dataset, Model, Recipe, open_model
+from irisfuse.study.captures import Captures
 from irisfuse.study.impostors import by_pattern, two_eye_pairs
 from irisfuse.study.samples import samples_of
 from irisfuse.study.training import train
 
 FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-TUNING = {
-    "CASIA-Iris-Interval": lambda photo: photo.unit == "left",
-    "CASIA-Iris-Lamp": lambda photo: int(photo.subject) <= 30,
-    "MMU1": lambda photo: int(photo.subject) <= 15,
-    "CASIA-Iris-Thousand": lambda photo: True,
-}
 PAPER = {"masks": False, "max_shift": 8, "shift_step": 1, "scale": "agreement"}
 RECIPES = {
     "default": {},
@@ -61,19 +56,14 @@ def judge(job: str, model: Model, sets: dict[str, tuple[Dataset, Captures]]) -> 
 def main() -> None:
     """Segments each set once, and tries every model on it."""
     sets = {}
-    for name, tuned in TUNING.items():
-        if folder := real_images(name):
-            data = open_dataset(folder)
-            data = data.where(tuned) if "--tuning" in sys.argv else data
-            sets[name] = data, Captures.of(capturing(open_model().pipeline), data.photos)
-    if not sets:
-        print("Skipped: there are no real images under $IRISFUSE_DATA.")
+    for data in real_sets(tuning="--tuning" in sys.argv):
+        sets[data.name] = data, Captures.of(open_model().pipeline, data.photos)
     for name, settings in RECIPES.items() if sets else ():
         start = time.process_time()
         model = open_model(Recipe.parse(settings, name))
         judge(f"{name}: rendered eyes, {time.process_time() - start:.1f} s", model, sets)
-    if lamp := sets.pop("CASIA-Iris-Lamp", None):
-        training = lamp[0].where(TUNING["CASIA-Iris-Lamp"])
+    if lamp := sets.pop(LAMP, None):
+        training = lamp[0].where(TUNING[LAMP])
         for name, settings in TRAINED.items():
             model = train(training, Recipe.parse(settings, name)).model
             judge(f"{name}: trained on Lamp 001-030, other cameras", model, sets)

@@ -13,7 +13,8 @@ from irisfuse.core.values import Floats
 MIN_IMPOSTORS = 1000
 _SUPPORT = 20  # impostors that must lie beyond a threshold for it to count as measured
 _SLOPE_DECADES = 1.5
-_LEVELS = np.concatenate([[0.0, 0.05, 0.3], np.arange(1, 12.5, 0.5)])
+_MEDIAN = 0.3
+_LEVELS = np.concatenate([[0.0, 0.05, _MEDIAN], np.arange(1, 12.5, 0.5)])
 
 
 class Tail(Settings):
@@ -35,8 +36,10 @@ class Tail(Settings):
     def fit(cls, groups: Sequence[Floats], margin: float, extrapolate: bool = True) -> Self:
         """The tail that holds for the worst of several groups of impostor scores, such as cameras.
 
-        Past the last measured threshold, a group's rate is taken to fall exponentially, at the
-        pace of its last decades. A normal tail falls ever faster, so this errs on the safe side.
+        Past the largest group's last measured threshold, its rate is taken to fall exponentially,
+        at the pace of its last decades. A normal tail falls ever faster, so this errs on the safe
+        side. A smaller group's own pace is mostly chance: past its last threshold it follows the
+        largest, stretched as far as its measured part is wider.
         Evidence is then divided by `margin`, for conditions that no group showed.
         """
         groups = [np.sort(scores[np.isfinite(scores)]) for scores in groups]
@@ -47,12 +50,12 @@ class Tail(Settings):
                 "Use more subjects."
             )
         levels = _LEVELS[: _measured(most if extrapolate else fewest)]
-        curves, paces = zip(*(_curve(scores, levels) for scores in groups), strict=True)
-        pace = max(paces)
+        guide, pace = _guide(max(groups, key=len), levels)
+        curves, stretches = zip(*(_following(s, guide, levels) for s in groups), strict=True)
         return cls(
             thresholds=tuple(np.max(curves, axis=0).tolist()),
             evidence=tuple((levels / margin).tolist()),
-            slope=1 / (pace * margin) if extrapolate and min(paces) > 1e-9 else 0,
+            slope=1 / (pace * max(stretches) * margin) if extrapolate and pace > 1e-9 else 0,
         )
 
     @property
@@ -72,13 +75,25 @@ def _measured(impostors: int) -> int:
     return int(np.searchsorted(_LEVELS, np.log10(impostors / _SUPPORT), "right"))
 
 
-def _curve(ordered: Floats, levels: Floats) -> tuple[Floats, float]:
-    """The threshold of each level, and how far the score moves in a decade of the tail."""
+def _thresholds(ordered: Floats, levels: Floats) -> Floats:
+    """Those of the levels that the scores can show."""
     measured = levels[: _measured(len(ordered))]
     ranks = np.maximum(np.ceil(len(ordered) * (1 - 10.0**-measured)).astype(int) - 1, 0)
     # Just above the score of that rank, so that its ties don't pass.
-    thresholds = np.nextafter(ordered[ranks], np.inf).astype(float)
-    start = max(measured[-1] - _SLOPE_DECADES, 0.3)
-    pace = float(thresholds[-1] - np.interp(start, measured, thresholds)) / (measured[-1] - start)
-    beyond = thresholds[-1] + pace * (levels[len(measured) :] - measured[-1])
-    return np.concatenate([thresholds, beyond]), pace
+    return np.asarray(np.nextafter(ordered[ranks], np.inf), float)
+
+
+def _guide(ordered: Floats, levels: Floats) -> tuple[Floats, float]:
+    """The threshold of each level, and how far the score moves in a decade of the tail."""
+    thresholds, start = _thresholds(ordered, levels), max(levels[-1] - _SLOPE_DECADES, _MEDIAN)
+    rise = float(thresholds[-1] - np.interp(start, levels, thresholds))
+    return thresholds, rise / (levels[-1] - start)
+
+
+def _following(ordered: Floats, guide: Floats, levels: Floats) -> tuple[Floats, float]:
+    """The threshold of each level, and how much wider than the guide's the scores' tail is."""
+    own = _thresholds(ordered, levels)
+    last, middle = len(own) - 1, int(np.searchsorted(levels, _MEDIAN))
+    width = guide[last] - guide[middle]
+    stretch = max(float((own[last] - own[middle]) / width), 1.0) if width > 0 else 1.0
+    return np.concatenate([own, own[last] + stretch * (guide[last + 1 :] - guide[last])]), stretch

@@ -64,6 +64,16 @@ class Bank:
             {name: _weight(records[name]["redundancy"]) for name in names},
         )
 
+    def at(self, chosen: Array) -> Self:
+        """A bank of the references with these indices."""
+        from irisfuse.core.hamming import LANES, tiled
+
+        tile, lane = np.divmod(chosen, LANES)
+        tiles = {
+            name: tiled(own[tile, ..., lane].swapaxes(1, 2)) for name, own in self.tiles.items()
+        }
+        return type(self)(len(chosen), tiles, {n: own[chosen] for n, own in self.weights.items()})
+
     def compare(
         self,
         probes: Sequence[Template],

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import PrivateAttr
 
@@ -39,14 +39,28 @@ class Component(Settings):
 
     def with_state(self, state: State) -> Self:
         """A copy that uses `state`."""
-        copy = type(self)(**{field: getattr(self, field) for field in type(self).model_fields})
-        copy._state = state
-        return copy
+        return _built(type(self), self._parameters(), state)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Parameters and state are all that a component needs; its caches may not pickle."""
+        return _built, (type(self), self._parameters(), self._state)
+
+    def _parameters(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in type(self).model_fields}
 
     @property
     def needs_fitting(self) -> bool:
         """Whether `fit` must run before use. True if the plugin defines `fit`."""
         return any("fit" in vars(cls) for cls in type(self).__mro__ if cls.__module__ != __name__)
+
+
+C = TypeVar("C", bound=Component)
+
+
+def _built(kind: type[C], parameters: Mapping[str, Any], state: State | None) -> C:
+    component = kind(**parameters)
+    component._state = state
+    return component
 
 
 class Segmenter(Component):

@@ -5,9 +5,9 @@ which are interpolated in fixed point, and every step in floating point is a cha
 that each keep order under rounding.
 """
 
-import numba
 import numpy as np
 
+from irisfuse.core.compiled import compiled
 from irisfuse.core.values import Array, Floats
 
 _BITS = 20
@@ -17,7 +17,7 @@ _LARGEST = 1e30
 _BLOCK = 256
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled
 def add_table(
     columns: Floats,
     axes: Array,

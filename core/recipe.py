@@ -56,8 +56,8 @@ class Recipe(Settings):
     template_fuser: Choice | None = None
     score_fuser: Choice = Field(default_factory=lambda: Choice(name="sum"))
     masks: bool = Field(True, description="Leave occluded bits out of comparisons")
-    max_shift: int = Field(48, ge=0, description="The largest rotation, in texture columns")
-    shift_step: int = Field(2, ge=1, description="Texture columns between rotations")
+    max_shift: int = Field(72, ge=0, description="The largest rotation, in texture columns")
+    shift_step: int = Field(3, ge=1, description="Texture columns between rotations")
     scale: Scale = "significance"
 
     @model_validator(mode="after")

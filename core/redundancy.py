@@ -7,7 +7,6 @@ import numpy as np
 
 from irisfuse.core.values import IrisCode
 
-
 # The less detail an image has, the more its code is made by what all eyes share, such as the lids'
 # shadows. This power keeps the impostor scores of blurred images down with those of sharp ones.
 _CAUTION = 1.15

@@ -61,6 +61,6 @@ def _belonging(model: Model, own: list[NewSample], unit: Unit, enrolled: Bank | 
         reached = pair_evidence(model, own, unit, enrolled).max(axis=1) >= threshold
     else:
         reached = linked[linked.sum(axis=1).argmax()]
-    while (wider := linked[reached].max(axis=0)).sum() > reached.sum():
+    while (wider := linked[reached].any(axis=0)).sum() > reached.sum():
         reached = wider
     return [bool(fits) for fits in reached]

@@ -5,23 +5,21 @@ A stored template can't be turned, so they are sought at enrolment, while the pr
 
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from irisfuse.core.model import DEFAULT_FMR, Model, sources_of
+from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.template import Template
-from irisfuse.core.values import Array, Floats, Unit
+from irisfuse.core.values import Array, Unit
 from irisfuse.gallery import samples, subjects
 from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable
-from irisfuse.gallery.search import Shelf, Shelves, Stamps, read_stamps
+from irisfuse.gallery.search import Shelf, Shelves, Stamps, read_stamps, sketcher
 
 FALSE_ALARM_RATE = 1e-3
 """At most this share of new people is taken for somebody who is enrolled."""
-_STRIDE = 3
-_MAX_CHANGE = 0.25  # the share of bits that may change from one rotation to the next
 _PER_SHELF = 64
-_SLACK = 5  # decades of evidence that a pair may lose by lying between two searched rotations
 
 
 @dataclass(frozen=True)
@@ -45,13 +43,12 @@ class Hit:
 class DuplicateSearch:
     """New samples against every stored one, of either side.
 
-    That is twice the pairs of an identification, so a first pass tries every third rotation, and
-    only the pairs that it finds promising are compared in full.
+    That is twice the pairs of an identification, so sketches go first, and only the most alike of
+    each shelf are compared in full.
     """
 
     def __init__(self, model: Model, shelves: Shelves, new: Sequence[NewSample]) -> None:
         self._model, self._shelves, self._new = model, shelves, new
-        self._probes = {unit: _coarse([s.probes[unit] for s in new]) for unit in new[0].probes}
         self._seen: Stamps = {}
         self._promising: set[int] = set()
         self._pairs = 0
@@ -62,15 +59,9 @@ class DuplicateSearch:
         self._pairs = len(self._new) * (
             db.execute("SELECT max(id) FROM samples").fetchone()[0] or 1
         )
-        found = list(self._shelves.map(self._nearest, db, self._model, stamps, self._seen))
+        for found in self._shelves.map(self._matching, db, self._model, stamps, self._seen):
+            self._promising.update(found.tolist())
         self._seen = stamps
-        for unit in self._probes:
-            if rows := [shortlist for side, shortlist in found if side == unit]:
-                ids, scores, quality = map(np.concatenate, zip(*rows, strict=True))
-                evidence = self._model.evidence(
-                    sources_of({unit: scores}), sources_of({unit: quality})
-                )
-                self._promising.update(ids[evidence >= self._threshold(unit) - _SLACK].tolist())
 
     def hits(self, db: sqlite3.Connection, own_key: int | None) -> list[Hit]:
         """The matches with other subjects, best first. Call it in the transaction that stores."""
@@ -90,18 +81,26 @@ class DuplicateSearch:
             self._model, unit, min(DEFAULT_FMR, FALSE_ALARM_RATE / max(self._pairs, 1))
         )
 
-    def _nearest(self, shelf: Shelf) -> tuple[Unit, tuple[Array, Floats, Floats]]:
-        """The shelf's most alike samples, each with its scores and quality at its best probe."""
-        scale = self._model.pipeline.recipe.scale
-        with np.errstate(all="ignore"):
-            parts = shelf.bank.compare(self._probes[shelf.unit], scale, workers=1).values()
-        total = np.sum([part.score for part in parts], axis=0)
-        count = min(_PER_SHELF, shelf.bank.size)
-        columns = np.argpartition(total.max(axis=0), -count)[-count:]
-        at = (total[:, columns].argmax(axis=0), columns)
-        scores = np.stack([part.score[at] for part in parts], axis=1)
-        quality = np.stack([part.quality[at] for part in parts], axis=1)
-        return shelf.unit, (shelf.samples[columns], scores, quality)
+    def _matching(self, shelf: Shelf) -> Array:
+        """The ids of the shelf's samples that match a new one."""
+        model, ids, bank = self._model, shelf.samples, shelf.bank
+        with np.errstate(all="ignore"):  # a damaged template is caught if it matches
+            if bank.size > 2 * _PER_SHELF:
+                sketches = sketcher(model, shelf.unit).bank(bank)
+                scale = model.pipeline.recipe.scale
+                parts = sketches.compare(self._sketches[shelf.unit], scale, workers=1).values()
+                likeness = np.sum([part.score for part in parts], axis=0).max(axis=0)
+                nearest = np.argpartition(likeness, -_PER_SHELF)[-_PER_SHELF:]
+                ids, bank = ids[nearest], bank.at(nearest)
+            evidence = pair_evidence(model, self._new, shelf.unit, bank)
+        return np.asarray(ids[(evidence >= self._threshold(shelf.unit)).any(axis=0)])
+
+    @cached_property
+    def _sketches(self) -> dict[Unit, list[Template]]:
+        return {
+            unit: [sketcher(self._model, unit).probe(sample.probes[unit]) for sample in self._new]
+            for unit in self._new[0].probes
+        }
 
 
 def record(db: sqlite3.Connection, sample: int, hit: Hit) -> None:
@@ -119,18 +118,4 @@ def recorded(db: sqlite3.Connection) -> list[Duplicate]:
     return [
         Duplicate((subjects.name_of(db, a), subjects.name_of(db, b)), (unit_a, unit_b), score)
         for a, b, unit_a, unit_b, score in rows
-    ]
-
-
-def _coarse(probes: Sequence[Template]) -> list[Template]:
-    """Every third rotation, in the parts where a rotation's code is much like the next one's."""
-    kept = {}
-    for name, part in probes[0].parts.items():
-        bits = np.stack([probe.parts[name].words[:2, 0] for probe in probes])
-        changed = np.bitwise_count(bits[:, 0] ^ bits[:, -1]).sum() / part.bit_count / len(probes)
-        stride = _STRIDE if changed <= _MAX_CHANGE else 1
-        kept[name] = slice(len(part.words) // 2 % stride, None, stride)
-    return [
-        Template({name: replace(p, words=p.words[kept[name]]) for name, p in probe.parts.items()})
-        for probe in probes
     ]

@@ -46,6 +46,7 @@ class Gallery:
         self.path = Path(path).absolute()
         self._embedded = EmbeddedModel(self.path)
         self._shelves = Shelves(self.path, keep=cache)
+        self._sketches = Shelves(self.path, keep=cache, sketched=True)
 
     def __repr__(self) -> str:
         return f"Gallery({str(self.path)!r})"
@@ -115,12 +116,21 @@ class Gallery:
             return verification.verify(db, self._embedded.read(db), name, images)
 
     def identify(
-        self, left: Images = None, right: Images = None, *, top: int = identification.DEFAULT_TOP
+        self,
+        left: Images = None,
+        right: Images = None,
+        *,
+        top: int = identification.DEFAULT_TOP,
+        staged: bool = False,
     ) -> identification.Identification:
-        """Whose eyes these are, if anybody's, with the `top` candidates."""
-        images = labelled(left, right)
+        """Whose eyes these are, if anybody's, with the `top` candidates.
+
+        `staged` compares in full only those whom a fifth of the bits put on a shortlist. It is
+        faster and needs less memory. It can miss a match, but never makes one.
+        """
+        images, shelves = labelled(left, right), self._sketches if staged else self._shelves
         with connect(self.path) as db:
-            return identification.identify(db, self._embedded.read(db), self._shelves, images, top)
+            return identification.identify(db, self._embedded.read(db), shelves, images, top)
 
     def import_dataset(
         self,

@@ -3,7 +3,8 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +14,7 @@ import numpy as np
 from irisfuse.core.comparison import Bank
 from irisfuse.core.model import Model
 from irisfuse.core.parallel import ordered_map
+from irisfuse.core.sketch import Sketcher
 from irisfuse.core.values import UNITS, Array, Unit
 from irisfuse.gallery import samples
 from irisfuse.gallery.database import reader
@@ -46,11 +48,20 @@ def read_stamps(db: sqlite3.Connection) -> Stamps:
     return dict(db.execute("SELECT id, stamp FROM blocks WHERE id BETWEEN 0 AND 1 << 32"))
 
 
-class Shelves:
-    """The gallery's templates. With `keep` they stay in memory, and only changes are read."""
+@lru_cache(maxsize=4)
+def sketcher(model: Model, unit: Unit) -> Sketcher:
+    """What makes the sketches of a staged search."""
+    return Sketcher.of(model.pipeline, unit)
 
-    def __init__(self, path: Path, keep: bool) -> None:
-        self.keep = keep
+
+class Shelves:
+    """The gallery's templates, or their sketches.
+
+    With `keep` they stay in memory, and only changes are read.
+    """
+
+    def __init__(self, path: Path, keep: bool, sketched: bool = False) -> None:
+        self.keep, self.sketched = keep, sketched
         self._path = path
         self._kept: dict[_Block, list[Shelf]] = {}
 
@@ -79,7 +90,9 @@ class Shelves:
             first = block[0] * BLOCK_SAMPLES
             with nullcontext(db) if alone else closing(reader(self._path)) as own:
                 for start in range(first, first + BLOCK_SAMPLES, span):
-                    yield from _read(own, model, start, start + span)
+                    for shelf in _read(own, model, start, start + span):
+                        shrink = sketcher(model, shelf.unit).bank if self.sketched else None
+                        yield replace(shelf, bank=shrink(shelf.bank)) if shrink else shelf
 
         def work(block: _Block) -> list[R]:
             if self.keep and block not in kept:

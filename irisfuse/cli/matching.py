@@ -91,14 +91,25 @@ def verify(
     show_default=True,
     help="How many candidates to list.",
 )
+@click.option(
+    "--staged",
+    is_flag=True,
+    help="Compare in full only a shortlist: faster in a large gallery, but it can miss a match.",
+)
 @gallery_options.gallery
 @options.as_json
 @click.pass_context
 def identify(
-    ctx: click.Context, left: Paths, right: Paths, top: int, gallery: Gallery, as_json: bool
+    ctx: click.Context,
+    left: Paths,
+    right: Paths,
+    top: int,
+    staged: bool,
+    gallery: Gallery,
+    as_json: bool,
 ) -> None:
     """Search the gallery for the owner of eyes. Exits 0 only for a match."""
-    found = gallery.identify(left, right, top=top)
+    found = gallery.identify(left, right, top=top, staged=staged)
     if as_json:
         say_json(asdict(found))
     else:

@@ -13,6 +13,11 @@ from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
 workers_option = click.option(
     "--workers", type=click.IntRange(1), help="Threads to use. Default: one for each core."
 )
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="A Dask scheduler whose workers segment and compare. They need the images at these paths.",
+)
 targets_option = click.option(
     "--fmr",
     type=float,
@@ -47,6 +52,7 @@ def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> No
 @options.model
 @options.fmr
 @workers_option
+@scheduler_option
 @options.as_json
 def score(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     """Score every pair of images of the same eye side. A failed image matches nothing."""

@@ -9,7 +9,13 @@ import click
 
 from irisfuse.cli import options
 from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
-from irisfuse.cli.scores import failure_codes_option, list_left_out, targets_option, workers_option
+from irisfuse.cli.scores import (
+    failure_codes_option,
+    list_left_out,
+    scheduler_option,
+    targets_option,
+    workers_option,
+)
 
 if TYPE_CHECKING:
     from irisfuse.study.results import Study
@@ -45,6 +51,7 @@ _export = click.option(
 @_pdf
 @_export
 @workers_option
+@scheduler_option
 @options.as_json
 def study(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     """Compare segmenters, encoders and fusion rules on a data set's images."""

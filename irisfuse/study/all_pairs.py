@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,8 +13,9 @@ from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Bools, Floats, Texture, Unit
 from irisfuse.datasets import Photo
-from irisfuse.study.captures import RawTexture
+from irisfuse.study.cluster import Cluster, Workers, spread, threads_of
 from irisfuse.study.pairs import FAILED, Pairs, numbered
+from irisfuse.study.raw_texture import RawTexture
 from irisfuse.study.samples import Sample
 
 _TILE_PAIRS = 2**18
@@ -73,7 +75,7 @@ def all_pairs(
     matchers: Sequence[Matcher],
     samples: Sequence[Sample],
     subjects: Array | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: Progress = silent,
 ) -> Iterator[Pairs]:
     """Each sample against all before it, in the same blocks for any number of workers.
@@ -81,16 +83,19 @@ def all_pairs(
     The sources are the matchers' parts, in order. `subjects` numbers each sample's subject.
     """
     owners = numbered(sample.subject for sample in samples) if subjects is None else subjects
-    sides = [References.of(matcher, samples, workers) for matcher in matchers]
+    if isinstance(workers, Cluster):
+        for matcher in matchers:
+            workers.check_plugins(matcher.pipeline)
+    sides = [References.of(matcher, samples, threads_of(workers)) for matcher in matchers]
 
-    def block(span: tuple[int, int]) -> Pairs:
-        probes = samples[slice(*span)]
-        return score_tile(sides, owners, Tile(*span, [m.textures_of(probes) for m in matchers]))
+    def tile(start: int) -> Tile:
+        probes = samples[start : start + step]
+        return Tile(start, start + len(probes), [m.textures_of(probes) for m in matchers])
 
     count, done = len(samples), 0
     step = min(max(_TILE_PAIRS // max(count, 1), 1), _TILE_PROBES)
-    spans = [(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
-    for pairs in ordered_map(block, spans, workers):
+    tiles = map(tile, range(0, max(count, 1), step))
+    for pairs in spread(partial(score_tile, sides, owners), tiles, workers):
         done += len(pairs)
         progress("Comparing", done, count * (count - 1) // 2)
         yield pairs

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import sys
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -17,42 +17,46 @@ from irisfuse.core.contracts import Segmenter
 from irisfuse.core.images import MAX_FILE_BYTES
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.registry import SCRIPT, registry
-from irisfuse.study.captures import Captured, RawTexture, capturing
 from irisfuse.study.files.writing import replacing
+from irisfuse.study.raw_texture import Captured, RawTexture
 
 
-def cached_capturing(pipeline: Pipeline, folder: Path) -> Callable[[Path], Captured]:
-    """Like `capturing`, but each image is segmented only if `folder` doesn't have it yet.
+class Cache:
+    """One pipeline's entries in `folder`. Without a folder it keeps nothing.
 
     A segmenter from a script or notebook is never cached, since its source can't be pinned down.
     """
-    capture, segmenter = capturing(pipeline), pipeline.segmenter
-    if registry().entries[segmenter.kind, segmenter.name].package == SCRIPT:
-        return capture
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    (folder / ".gitignore").write_text("*\n")
-    home = folder / _maker(pipeline)
-    home.mkdir(mode=0o700, exist_ok=True)
-    reads_paths = type(segmenter).segment_file is not Segmenter.segment_file
-    companion_digest = cache(_digest)
 
-    def look_up(file: Path) -> Captured:
-        if not (content := _digest(file)):
-            return capture(file)
+    def __init__(self, pipeline: Pipeline, folder: Path | None) -> None:
+        self._segmenter = segmenter = pipeline.segmenter
+        self._companion_digest = cache(_digest)
+        self._home = None
+        if folder and registry().entries[segmenter.kind, segmenter.name].package != SCRIPT:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.chmod(0o700)
+            (folder / ".gitignore").write_text("*\n")
+            self._home = folder / _maker(pipeline)
+            self._home.mkdir(mode=0o700, exist_ok=True)
+
+    def look_up(self, file: Path) -> tuple[Path | None, Captured | None]:
+        """The image's entry, if it can have one, and what that holds."""
+        if not self._home or not (content := _digest(file)):
+            return None, None
+        segmenter = self._segmenter
         with blaming(segmenter):
-            companions = [companion_digest(other) for other in segmenter.companions(file)]
+            companions = [self._companion_digest(other) for other in segmenter.companions(file)]
+        reads_paths = type(segmenter).segment_file is not Segmenter.segment_file
         key = repr((content, companions, reads_paths and str(file.resolve())))
-        entry = home / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
-        found = _load(entry)
-        if found is None:
-            found = capture(file)
+        entry = self._home / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
+        return entry, _load(entry)
+
+    @staticmethod
+    def keep(entry: Path | None, found: Captured) -> None:
+        """Fills an entry that `look_up` named."""
+        if entry:
             arrays = {"failure": np.array(found)} if isinstance(found, str) else vars(found)
             with replacing(entry, private=True) as out:
                 np.savez(out, allow_pickle=False, **arrays)
-        return found
-
-    return look_up
 
 
 def _load(entry: Path) -> Captured | None:

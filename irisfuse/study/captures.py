@@ -1,43 +1,20 @@
 """A data set's images, segmented once and kept as small textures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.parallel import Progress, ordered_map, silent
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.sheet import RubberSheet
-from irisfuse.core.values import Array, Texture
 from irisfuse.datasets import Photo
+from irisfuse.study.cache import Cache
+from irisfuse.study.cluster import Cluster, Workers, spread, threads_of
+from irisfuse.study.raw_texture import Captured, RawTexture
 
-
-@dataclass(frozen=True, eq=False)
-class RawTexture:
-    """A texture before brightness correction, which fits in a quarter of the memory."""
-
-    pixels: Array
-    packed_mask: Array
-
-    @classmethod
-    def of(cls, texture: Texture) -> Self:
-        """Packs `texture` without loss."""
-        grey = texture.pixels.astype(np.uint8)
-        pixels = grey if np.array_equal(grey, texture.pixels) else texture.pixels
-        return cls(pixels, np.packbits(texture.mask, axis=1))
-
-    def corrected(self, sheet: RubberSheet) -> Texture:
-        """The texture that a pipeline with this sheet captures."""
-        mask = np.unpackbits(self.packed_mask, axis=1, count=sheet.columns).view(bool)
-        return sheet.corrected(Texture(self.pixels.astype(np.float32), mask))
-
-
-Captured = RawTexture | str
-"""An image's texture, or why it has none."""
+_IMAGES_PER_TASK = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +27,36 @@ class Captures:
     @classmethod
     def of(
         cls,
-        capture: Callable[[Path], Captured],
+        pipeline: Pipeline,
         photos: Sequence[Photo],
-        workers: int | None = None,
+        workers: Workers = None,
         progress: Progress = silent,
+        cache_folder: Path | None = None,
     ) -> Self:
-        """Runs `capture` on every photo. One that fails is noted, and the rest go on."""
+        """Segments the photos that are not cached. One that fails is noted, and the rest go on."""
+        files = [photo.file.absolute() for photo in photos]
+        if isinstance(workers, Cluster):
+            workers.check_plugins(pipeline)
+            workers.check_files(files)
+        cache = Cache(pipeline, cache_folder)
+        known = list(ordered_map(cache.look_up, files, threads_of(workers) if cache_folder else 1))
+        sheet = pipeline.recipe.sheet.model_copy(update={"brightness": "none"})
+        capture = partial(_capture, replace(pipeline, recipe=pipeline.recipe.changed(sheet=sheet)))
+        new = (file for file, (_, found) in zip(files, known, strict=True) if found is None)
+        captured = spread(capture, new, workers, _IMAGES_PER_TASK)
         textures, failures = {}, {}
-        outcomes = ordered_map(capture, [photo.file for photo in photos], workers)
-        for done, (photo, outcome) in enumerate(zip(photos, outcomes, strict=True), 1):
-            if isinstance(outcome, str):
-                failures[photo] = outcome
+        for done, (photo, (entry, found)) in enumerate(zip(photos, known, strict=True), 1):
+            if found is None:
+                found = next(captured)
+                if isinstance(found, str) and isinstance(workers, Cluster):
+                    found = capture(photo.file)  # the fault may be one worker's, not the image's
+                cache.keep(entry, found)
+            if isinstance(found, str):
+                failures[photo] = found
             else:
-                textures[photo] = outcome
+                textures[photo] = found
             progress("Segmenting", done, len(photos))
         return cls(textures, failures)
-
-
-def capturing(pipeline: Pipeline) -> Callable[[Path], Captured]:
-    """The function from an image file to its raw texture."""
-    sheet = pipeline.recipe.sheet.model_copy(update={"brightness": "none"})
-    return partial(_capture, replace(pipeline, recipe=pipeline.recipe.changed(sheet=sheet)))
 
 
 def _capture(pipeline: Pipeline, file: Path) -> Captured:

@@ -16,8 +16,8 @@ from irisfuse.core.recipe import Recipe
 from irisfuse.core.values import UNITS, Array, Bools, Unit
 from irisfuse.datasets import Dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.cache import cached_capturing
-from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.captures import Captures
+from irisfuse.study.cluster import Workers, threads_of
 from irisfuse.study.contender import Contender
 from irisfuse.study.fitting import fit_pipeline
 from irisfuse.study.pairs import Pairs, Roster, numbered
@@ -32,7 +32,7 @@ class Experiment:
     protocol: Protocol
     whole: Dataset
     cache: Path | None
-    workers: int | None
+    workers: Workers
     progress: Progress
 
     @cached_property
@@ -111,9 +111,8 @@ class Experiment:
         keys = [(r.segmenter, r.sheet.model_dump(exclude={"brightness"})) for _, r in self.sources]
         made: dict[int, Captures] = {}
         for at in dict.fromkeys(map(keys.index, keys)):
-            pipeline = Pipeline.of(self.sources[at][1])
-            capture = cached_capturing(pipeline, self.cache) if self.cache else capturing(pipeline)
-            made[at] = Captures.of(capture, self.data.photos, self.workers, self.progress)
+            pipeline, photos = Pipeline.of(self.sources[at][1]), self.data.photos
+            made[at] = Captures.of(pipeline, photos, self.workers, self.progress, self.cache)
             if not made[at].textures:
                 photo, reason = next(iter(made[at].failures.items()))
                 raise InputError(f"{self.data.name}: no image is usable. {photo.path}: {reason}")
@@ -130,7 +129,7 @@ class Experiment:
             return Matcher(pipeline, unit, captures.textures)
 
         jobs = zip(self.sources, self.captures, strict=True)
-        return list(ordered_map(fitted, jobs, self.workers))
+        return list(ordered_map(fitted, jobs, threads_of(self.workers)))
 
     def members(self, subjects: Bools) -> Array:
         """The numbers of the marked subjects' samples."""

@@ -10,8 +10,8 @@ from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import Texture
 from irisfuse.datasets import Photo
-from irisfuse.study.captures import RawTexture
 from irisfuse.study.pairs import numbered
+from irisfuse.study.raw_texture import RawTexture
 
 
 def learns(fuser: ScoreFuser) -> bool:

@@ -14,6 +14,7 @@ from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher
 from irisfuse.study.bit_study import MAX_SAMPLES, bit_study, reliability_map, sliced_matchers
 from irisfuse.study.bootstrap import subject_draws
+from irisfuse.study.cluster import threads_of, working
 from irisfuse.study.experiment import Experiment
 from irisfuse.study.files.writing import output_folder
 from irisfuse.study.pairs import gathered
@@ -38,6 +39,7 @@ def run_study(
     pdf: bool = False,
     export: bool = False,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Study:
     """Runs a protocol, and writes report.html, results.json, tables and figures to `out`.
@@ -45,6 +47,7 @@ def run_study(
     The default protocol is multi-unit, or selective-bits for a data set of left eyes only. `seed`
     and `different_sessions` override the protocol's. `images` puts the worst pairs in the report,
     `pdf` adds to the SVG figures, and `export` writes the first split's scores for bob.
+    `scheduler` is the address of a Dask cluster to segment and compare.
     """
     data = open_dataset(dataset)
     if not isinstance(protocol, Protocol):
@@ -55,7 +58,14 @@ def run_study(
     protocol = Protocol.parse(dict(protocol) | overrides, "study")
     folder = None if out is None else Path(out)
     kept = folder / "cache" if folder and cache else None
-    experiment = Experiment(protocol, data, kept, workers, progress)
+    with working(workers, scheduler) as crew:
+        return _run(Experiment(protocol, data, kept, crew, progress), folder, images, pdf, export)
+
+
+def _run(
+    experiment: Experiment, folder: Path | None, images: bool, pdf: bool, export: bool
+) -> Study:
+    protocol, data, workers = experiment.protocol, experiment.whole, threads_of(experiment.workers)
     splits, notes = _splits(protocol, len(experiment.roster.subjects))
     setup = _setup(experiment, splits)
     if folder:

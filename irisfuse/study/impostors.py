@@ -15,7 +15,7 @@ from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.values import UNITS, Floats
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.captures import Captures
 from irisfuse.study.pairs import Pairs, gathered
 from irisfuse.study.samples import Sample, samples_of
 
@@ -34,7 +34,7 @@ def impostor_rows(
 ) -> Impostors:
     """The impostor rows of a data set, for `calibration_of`."""
     photos = open_dataset(dataset).photos
-    captures = Captures.of(capturing(pipeline), photos, workers, progress)
+    captures = Captures.of(pipeline, photos, workers, progress)
     return by_pattern(two_eye_pairs(pipeline, captures, samples_of(photos), workers, progress))
 
 

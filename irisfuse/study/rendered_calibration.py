@@ -16,9 +16,10 @@ from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import UNITS, Texture
 from irisfuse.datasets import Photo
 from irisfuse.datasets.rendered import render_sample
-from irisfuse.study.captures import Captures, RawTexture
+from irisfuse.study.captures import Captures
 from irisfuse.study.fitting import learns
 from irisfuse.study.impostors import Impostors, by_pattern, calibration_of, two_eye_pairs
+from irisfuse.study.raw_texture import RawTexture
 from irisfuse.study.samples import samples_of
 
 MARGIN = 1.5

@@ -12,7 +12,8 @@ from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats, Unit
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.captures import Captures
+from irisfuse.study.cluster import working
 from irisfuse.study.files.writing import as_text, replacing
 from irisfuse.study.models import ModelSource, open_model
 from irisfuse.study.pairs import Pairs
@@ -46,9 +47,13 @@ def score(
     model: ModelSource = None,
     fmr: float = DEFAULT_FMR,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Scored:
-    """Writes one row for each unordered pair of images of the same unit, or of `unit` alone."""
+    """Writes one row for each unordered pair of images of the same unit, or of `unit` alone.
+
+    `scheduler` is the address of a Dask cluster to do the work.
+    """
     import polars as pl
 
     data, chosen = open_dataset(dataset), open_model(model)
@@ -58,16 +63,16 @@ def score(
         raise InputError(f"{data.name}: there are no two images of a {unit or 'like'} eye to pair.")
     counts = np.zeros(4, int)
     failures: dict[str, str] = {}
-    with replacing(Path(out), sources=[dataset, model]) as file:
+    with working(workers, scheduler) as crew, replacing(Path(out), [dataset, model]) as file:
         file.write(_HEADER)
         for eye, photos in by_unit.items():
-            captures = Captures.of(capturing(chosen.pipeline), photos, workers, progress)
+            captures = Captures.of(chosen.pipeline, photos, crew, progress)
             failures |= {photo.path: reason for photo, reason in captures.failures.items()}
             paths = pl.Series(as_text(photo.path for photo in photos), dtype=pl.String)
             subjects = pl.Series(as_text(photo.subject for photo in photos), dtype=pl.String)
             samples = [Sample(photo.subject, photo.session, {eye: photo}) for photo in photos]
             matcher = Matcher(chosen.pipeline, eye, captures.textures)
-            for pairs in all_pairs([matcher], samples, None, workers, progress):
+            for pairs in all_pairs([matcher], samples, None, crew, progress):
                 assert pairs.samples is not None
                 evidence = _evidence(chosen, eye, pairs)
                 match = evidence >= threshold

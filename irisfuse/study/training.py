@@ -15,7 +15,7 @@ from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.datasets import DatasetSource, open_dataset
-from irisfuse.study.captures import Captures, capturing
+from irisfuse.study.captures import Captures
 from irisfuse.study.files.writing import replacing
 from irisfuse.study.fitting import fit_fusion, fit_pipeline, learns
 from irisfuse.study.impostors import by_pattern, calibration_of, two_eye_pairs
@@ -66,7 +66,7 @@ def train(
     fitting = [photo for photo in data.photos if photo.subject in seen]
     unseen = samples_of(photo for photo in data.photos if photo.subject not in seen)
 
-    captures = Captures.of(capturing(pipeline), data.photos, workers, progress)
+    captures = Captures.of(pipeline, data.photos, workers, progress)
     pipeline = fit_pipeline(pipeline, captures.textures, fitting)
     fusion = Fusion(fuser)
     if learns(fuser):

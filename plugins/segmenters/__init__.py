@@ -3,6 +3,7 @@
 from irisfuse.core.contracts import Segmenter
 from irisfuse.core.hookspecs import hookimpl
 from irisfuse.plugins.segmenters.ellipse import EllipseSegmenter
+from irisfuse.plugins.segmenters.given import GivenSegmenter
 from irisfuse.plugins.segmenters.hough import HoughSegmenter
 from irisfuse.plugins.segmenters.neural import NeuralSegmenter
 
@@ -10,4 +11,4 @@ from irisfuse.plugins.segmenters.neural import NeuralSegmenter
 @hookimpl
 def irisfuse_segmenters() -> list[type[Segmenter]]:
     """Offers them to the registry."""
-    return [NeuralSegmenter, HoughSegmenter, EllipseSegmenter]
+    return [NeuralSegmenter, HoughSegmenter, EllipseSegmenter, GivenSegmenter]

@@ -2,11 +2,13 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from irisfuse.core import hamming, hamming_tile
 from irisfuse.core.hamming import best_counts, tiled
 
 
@@ -37,7 +39,7 @@ def random_words(rng, *shape):
     count=st.integers(0, 27),
     rotations=st.integers(1, 40),
     planes=st.integers(1, 2),
-    words=st.integers(1, 20),
+    words=st.integers(1, 80),
     weigh=st.booleans(),
     sparse=st.booleans(),
 )
@@ -50,6 +52,17 @@ def test_agrees_with_plain_numpy(seed, count, rotations, planes, words, weigh, s
         references &= np.uint64(3)
     counts = best_counts(probes, tiled(references), weigh)[..., :count]
     np.testing.assert_array_equal(counts, plain_counts(probes, references, weigh))
+
+
+@pytest.mark.parametrize("features", ["+avx512vpopcntdq", "+avx2"])
+def test_each_cpus_plan_is_right_on_this_one(features, monkeypatch):
+    plan = hamming_tile.plan(features)
+    monkeypatch.setattr(hamming_tile, "plan", lambda _: plan)
+    monkeypatch.setattr(
+        hamming_tile, "_compare_tile", numba.extending.intrinsic(hamming_tile._type_tile)
+    )
+    monkeypatch.setattr(hamming, "scan", numba.njit(hamming_tile.scan.py_func))
+    test_agrees_with_plain_numpy()
 
 
 @pytest.mark.parametrize("workers", [2, 3, 7])

@@ -1,23 +1,26 @@
 """Two small networks, trained on rendered eyes only by the script in training/."""
 
-from functools import cached_property
+import math
+from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
-import cv2
 import numpy as np
 
 from irisfuse.core.contracts import Segmenter, State
-from irisfuse.core.errors import NoIrisError
-from irisfuse.core.values import Array, Grey, Segmentation
+from irisfuse.core.errors import NoIrisError, UnusableImageError
+from irisfuse.core.quality import screen
+from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.values import Array, Contour, Grey, Segmentation
 from irisfuse.plugins.segmenters.neural.boundary import outline
+from irisfuse.plugins.segmenters.neural.locator import Sighting, sightings
 from irisfuse.plugins.segmenters.neural.window import Window
 
-_FRAME = 96
 _CROP = 128
 _CROP_RADIUS = 48
 _PUPIL_STIFFNESS = (0.01, 0.1)
 _LIMBUS_STIFFNESS = (0.3, 100.0)
+_SIZE_RATIO = 2
 
 
 class NeuralSegmenter(Segmenter):
@@ -34,7 +37,19 @@ class NeuralSegmenter(Segmenter):
         }
 
     def segment(self, image: Grey) -> Segmentation:
-        x, y, radius = self._locate(image)
+        found = sightings(image, partial(self._run, "locator"))
+        if not found:
+            raise NoIrisError("no iris was found. Retake it with the eye open and in view.")
+        first, *others = found
+        segmentation = self._outline(image, first)
+        if any(self._is_another(image, other, segmentation.limbus) for other in others):
+            raise UnusableImageError(
+                "there are two irises in the frame, and either could be meant. Crop it to one eye."
+            )
+        return segmentation
+
+    def _outline(self, image: Grey, sighting: Sighting) -> Segmentation:
+        x, y, radius = sighting
         for _ in range(3):
             window = Window(x, y, radius / _CROP_RADIUS, _CROP)
             logits = self._run("outliner", window.view(image))
@@ -47,22 +62,15 @@ class NeuralSegmenter(Segmenter):
         clear = logits[2:].reshape(2, 2, _CROP // 2, -1).transpose(2, 0, 3, 1).reshape(_CROP, -1)
         return Segmentation(pupil, limbus, window.positive(clear, image.shape))
 
-    def _locate(self, image: Grey) -> tuple[float, float, float]:
-        """The iris's x, y and radius, roughly. Small ones need the closer second look."""
-        height, width = image.shape
-        for size in (_FRAME, 2 * _FRAME):
-            window = Window((width - 1) / 2, (height - 1) / 2, max(width, height) / size, size)
-            logit, dx, dy, log_radius = self._run("locator", window.view(image))
-            if logit.max() > 0:
-                break
-        else:
-            raise NoIrisError("no iris was found. Retake it with the eye open and in view.")
-        _, blobs = cv2.connectedComponents((logit > 0).view(np.uint8))
-        rows, columns = np.nonzero(blobs == blobs.flat[logit.argmax()])
-        votes = [columns + dx[rows, columns], rows + dy[rows, columns], log_radius[rows, columns]]
-        weights = logit[rows, columns]
-        x, y, size = (votes @ weights / weights.sum()).tolist()
-        return (*window.to_image(4 * x + 1.5, 4 * y + 1.5), 16 * np.exp(size) * window.scale)
+    def _is_another(self, image: Grey, sighting: Sighting, limbus: Contour) -> bool:
+        """Whether a close-up bears out a second sighting. A nostril or a hinge is no iris."""
+        try:
+            other = self._outline(image, sighting)
+            screen(image, other, RubberSheet().unwrap(image, other))
+        except UnusableImageError:
+            return False
+        apart = math.dist(other.limbus.centre, limbus.centre) > limbus.radius + other.limbus.radius
+        return apart and 1 / _SIZE_RATIO < other.limbus.radius / limbus.radius < _SIZE_RATIO
 
     def _run(self, network: str, view: Array) -> Array:
         output: Array = self._sessions[network].run(None, {"image": view})[0][0]

@@ -1,0 +1,46 @@
+"""Functions that numba compiles once and keeps on disk, with a word to whoever waits for that."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_KEPT = "Compiling for this processor. It takes a few seconds, and only this once."
+_NOT_KEPT = (
+    "Compiling for this processor, which takes a few seconds. There is no folder to keep the "
+    "result in: set NUMBA_CACHE_DIR to a writable one."
+)
+
+
+class _Announcer(event.Listener):
+    """numba tells its listeners of a compilation, and not of a load from its cache."""
+
+    def __init__(self) -> None:
+        self.messages: dict[object, str] = {}
+
+    def on_start(self, started: event.Event) -> None:
+        if message := self.messages.get(started.data["dispatcher"]):
+            self.messages.clear()
+            logging.getLogger("irisfuse").warning(message)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)
+
+
+def compiled(function: F) -> F:
+    """`function` as machine code that frees the GIL."""
+    dispatcher, message = numba.njit(nogil=True, error_model="numpy")(function), _KEPT
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # neither the package's folder nor the user's cache is writable
+        message = _NOT_KEPT
+    _announcer.messages[dispatcher] = message
+    return cast("F", dispatcher)

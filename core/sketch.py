@@ -1,0 +1,87 @@
+"""A fifth of a template's bits, which is enough to tell who is worth comparing in full."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.comparison import Bank
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.template import Part, Template
+from irisfuse.core.values import Array, Floats, Texture, Unit
+
+_SHARE = 5
+_FOLD = 4
+_COMBS = [np.uint64(0x1111111111111111 << phase) for phase in range(_FOLD)]
+_TRIALS = 8
+_SHORTLIST_SHARE, _SHORTEST = 1e-3, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Sketcher:
+    """Neighbouring bits say much the same, so it takes every fourth of the most reliable words.
+
+    The order of bits means nothing to a Hamming distance, so four such words fold into one.
+    """
+
+    words: Mapping[str, Array]
+    """For each part, the (4, sketch words) indices of the words to fold."""
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, unit: Unit) -> Self:
+        """Ranks words by how little they change when lids hide the outer rows of a texture."""
+        canary, rows = pipeline.canary, pipeline.recipe.sheet.rows
+        whole = pipeline.reference(canary, unit).parts
+        changes = {name: np.zeros(part.words.shape[-1]) for name, part in whole.items()}
+        for trial in range(1, _TRIALS + 1):
+            pixels, edge = canary.pixels.copy(), rows - rows * trial // (2 * _TRIALS)
+            pixels[edge:] = canary.pixels[edge:, ::-1]
+            for name, part in pipeline.reference(Texture(pixels, canary.mask), unit).parts.items():
+                changes[name] += np.bitwise_count(part.words[0, 0] ^ whole[name].words[0, 0])
+        return cls({name: _steadiest(changed) for name, changed in changes.items()})
+
+    def probe(self, template: Template) -> Template:
+        """The sketch at each of the template's rotations."""
+        parts = {}
+        for name, part in template.parts.items():
+            words = self._folded(name, part.words, axis=2)
+            parts[name] = Part(words, 64 * words.shape[2], part.redundancy)
+        return Template(parts)
+
+    def bank(self, bank: Bank) -> Bank:
+        """The references' sketches."""
+        tiles = {name: self._folded(name, tiles, axis=1) for name, tiles in bank.tiles.items()}
+        return Bank(bank.size, tiles, bank.weights)
+
+    def _folded(self, name: str, words: Array, axis: int) -> Array:
+        folded: Array = words.take(self.words[name][0], axis) & _COMBS[0]
+        for chosen, comb in zip(self.words[name][1:], _COMBS[1:], strict=True):
+            folded |= words.take(chosen, axis) & comb
+        return folded
+
+
+def shortlist_size(references: int) -> int:
+    """How many of so many references go on to be compared in full."""
+    return min(max(int(references * _SHORTLIST_SHARE), _SHORTEST), references)
+
+
+def shortlist(scores: Floats) -> Array:
+    """The indices of the best of the sketches' scores. NaN is no score."""
+    sample = np.sort(scores[:: len(scores) // 2**14 + 1])
+    sample, size = sample[~np.isnan(sample)], shortlist_size(len(scores))
+    # A cut that a sample suggests leaves far fewer to partition.
+    spare = 4 * size * len(sample) // len(scores) + 16
+    passing = np.flatnonzero(scores >= sample[-spare]) if spare < len(sample) else np.empty(0, int)
+    if len(passing) < size:
+        passing = np.flatnonzero(~np.isnan(scores))
+    return passing[np.argsort(-scores[passing], kind="stable")[:size]]
+
+
+def _steadiest(changes: Array) -> Array:
+    """A word's place decides which of its bits are taken, so that like words give like bits."""
+    count = -(-len(changes) // _SHARE)
+    if len(changes) < _FOLD * count:
+        return np.tile(np.arange(len(changes)), (_FOLD, 1))
+    classes = (np.arange(phase, len(changes), _FOLD) for phase in range(_FOLD))
+    return np.array([np.sort(c[np.argsort(changes[c], kind="stable")[:count]]) for c in classes])

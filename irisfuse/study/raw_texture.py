@@ -1,0 +1,33 @@
+"""A texture in the form in which studies keep it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.values import Array, Texture
+
+
+@dataclass(frozen=True, eq=False)
+class RawTexture:
+    """A texture before brightness correction, which fits in a quarter of the memory."""
+
+    pixels: Array
+    packed_mask: Array
+
+    @classmethod
+    def of(cls, texture: Texture) -> Self:
+        """Packs `texture` without loss."""
+        grey = texture.pixels.astype(np.uint8)
+        pixels = grey if np.array_equal(grey, texture.pixels) else texture.pixels
+        return cls(pixels, np.packbits(texture.mask, axis=1))
+
+    def corrected(self, sheet: RubberSheet) -> Texture:
+        """The texture that a pipeline with this sheet captures."""
+        mask = np.unpackbits(self.packed_mask, axis=1, count=sheet.columns).view(bool)
+        return sheet.corrected(Texture(self.pixels.astype(np.float32), mask))
+
+
+Captured = RawTexture | str
+"""An image's texture, or why it has none."""
