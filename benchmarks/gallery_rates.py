@@ -9,37 +9,22 @@ import random
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
-from real_sets import real_images
+from real_sets import TUNING, real_sets
+from timing import row
 
 from irisfuse.core.errors import GalleryError, UnusableImageError
 from irisfuse.core.values import UNITS, Unit
-from irisfuse.datasets import Dataset, open_dataset
+from irisfuse.datasets import Dataset
 from irisfuse.gallery import Gallery
 
-UNSEEN: dict[str, Callable[[str, Unit], bool]] = {
-    "CASIA-Iris-Interval": lambda subject, unit: unit == "right",
-    "CASIA-Iris-Lamp": lambda subject, unit: int(subject) > 30,
-    "MMU1": lambda subject, unit: int(subject) > 15,
-    "CASIA-Iris-Thousand": lambda subject, unit: False,
-}
 LEVELS = (3, 4, 6)
 TOP = 6
 
 Eyes = dict[str, dict[Unit, list[Path]]]
-
-
-def datasets() -> Iterator[tuple[str, Dataset]]:
-    """The sets that are present."""
-    for name in UNSEEN:
-        if folder := real_images(name):
-            yield name, open_dataset(folder)
-        else:
-            print(f"{name} is not under $IRISFUSE_DATA: skipped.")
 
 
 def by_eye(dataset: Dataset) -> Eyes:
@@ -50,11 +35,6 @@ def by_eye(dataset: Dataset) -> Eyes:
     return eyes
 
 
-def row(*cells: object) -> None:
-    """One row of a table, in Markdown."""
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def share(count: int, total: int) -> str:
     """A count with its percentage."""
     return f"{count:,} of {total:,} ({count / total:.2%})" if total else "-"
@@ -63,7 +43,8 @@ def share(count: int, total: int) -> str:
 def enrolment(folder: Path) -> None:
     """What `import` skips, and whom it takes for duplicates."""
     row("Set", "Unusable or poor", "Unlike the subject's others", "Same eye twice", "Duplicates")
-    for name, dataset in datasets():
+    for dataset in real_sets():
+        name = dataset.name
         done = Gallery(folder / f"import-{name}.db").import_dataset(dataset)
         unlike = sum(s.reason.startswith("does not match") for s in done.skipped)
         twice = sum(s.reason.startswith("is given as") for s in done.skipped)
@@ -89,8 +70,10 @@ def verification(folder: Path) -> None:
     """
     rates = [f"False matches at 1e-{level}" for level in LEVELS]
     row("Set", "Samples", "Eyes", "Part", "Impostors", *rates, "Refused", "Refused by `both`")
-    for name, dataset in datasets():
+    for dataset in real_sets():
+        name = dataset.name
         eyes = by_eye(dataset)
+        unseen = {(p.subject, p.unit) for p in dataset.photos if not TUNING[name](p)}
         for count in (1, 10):
             gallery = Gallery(folder / f"{count}-{name}.db")
             used = {
@@ -98,7 +81,7 @@ def verification(folder: Path) -> None:
                 for subject, own in eyes.items()
                 for unit, files in own.items()
             }
-            tallies = _claims(gallery, eyes, used, UNSEEN[name])
+            tallies = _claims(gallery, eyes, used, unseen)
             for (shown, part), tally in sorted(tallies.items()):
                 trials = tally["impostors"]
                 false = [f"{tally[k]} ({tally[k] / trials:.1e})" for k in map(str, LEVELS)]
@@ -111,7 +94,7 @@ def _claims(
     gallery: Gallery,
     eyes: Eyes,
     used: dict[tuple[str, Unit], int],
-    unseen: Callable[[str, Unit], bool],
+    unseen: set[tuple[str, Unit]],
 ) -> dict[tuple[int, str], Counter[str]]:
     """Counts by the number of eyes shown, and by whether the probe's eyes are unseen."""
     twins = {frozenset(pair.subjects) for pair in gallery.duplicates() if pair.score > 10}
@@ -131,7 +114,9 @@ def _claims(
                             tally.update(str(level) for level in LEVELS if other.score >= level)
                 if all(number >= used[subject, unit] for unit in shown):
                     tally.update(_attempt(gallery, subject, shown))
-                for part in ["all", "unseen"][: 1 + all(unseen(subject, unit) for unit in shown)]:
+                for part in ["all", "unseen"][
+                    : 1 + all((subject, unit) in unseen for unit in shown)
+                ]:
                     tallies.setdefault((len(shown), part), Counter()).update(tally)
     return tallies
 
@@ -153,8 +138,8 @@ def identification(folder: Path) -> None:
     of its way. A probe's own eye is passed over.
     """
     eyes = [
-        (f"{name} {subject} {unit}", files)
-        for name, dataset in datasets()
+        (f"{dataset.name} {subject} {unit}", files)
+        for dataset in real_sets()
         for subject, own in by_eye(dataset).items()
         for unit, files in own.items()
         if len(files) > 1

@@ -16,8 +16,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from real_sets import real_images
-from threadpoolctl import threadpool_limits
+from real_sets import INTERVAL, LAMP, MMU, THOUSAND, real_images
 from timing import race, report
 
 import irisfuse
@@ -37,14 +36,13 @@ PAPER: dict[str, Any] = {
     "scale": "agreement",
     "sheet": {"brightness": "blocks"},
 }
-INTERVAL, LAMP = "CASIA-Iris-Interval", "CASIA-Iris-Lamp"
 SUBSETS: list[tuple[str, str, Callable[[Photo], bool]]] = [
     (INTERVAL, "left", lambda photo: photo.unit == "left"),
     (INTERVAL, "right", lambda photo: photo.unit == "right"),
     (LAMP, "001-030", lambda photo: int(photo.subject) <= 30),
     (LAMP, "031-100, left", lambda photo: int(photo.subject) > 30 and photo.unit == "left"),
-    ("MMU1", "all", lambda photo: True),
-    ("CASIA-Iris-Thousand", "sample", lambda photo: True),
+    (MMU, "all", lambda photo: True),
+    (THOUSAND, "sample", lambda photo: True),
 ]
 
 
@@ -154,5 +152,5 @@ def accuracy(scratch: Path) -> None:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder:
         (accuracy if "--accuracy" in sys.argv else speed)(Path(folder))

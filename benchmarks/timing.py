@@ -19,6 +19,11 @@ def race(
     return best
 
 
+def row(*cells: object) -> None:
+    """One row of a table, in Markdown."""
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
 def report(job: str, ours: str, theirs: str, ratio: float) -> None:
-    """One row of the table, in Markdown."""
-    print(f"| {job} | {ours} | {theirs} | {ratio:,.2f} |", flush=True)
+    """One row of the table of speeds."""
+    row(job, ours, theirs, f"{ratio:,.2f}")

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from pydantic import PrivateAttr
 
@@ -25,6 +25,11 @@ class Component(Settings):
     """Raise it whenever the same input and parameters give another output."""
 
     _state: State | None = PrivateAttr(None)
+
+    if not TYPE_CHECKING:  # lets a plugin write `monotone = True` in place of a property
+        angular_step: ClassVar
+        monotone: ClassVar
+        saturates: ClassVar
 
     @property
     def state(self) -> State:

@@ -10,6 +10,8 @@ from irisfuse.core.hamming_tile import LANES, LINE, scan
 from irisfuse.core.parallel import ordered_map, worker_count
 from irisfuse.core.values import Array
 
+__all__ = ["LANES", "best_counts", "tiled"]
+
 _WORDS_PER_THREAD = 4_000_000  # less work than this is done before a thread has started
 
 

@@ -51,7 +51,8 @@ def read_image(source: ImageSource) -> Grey:
     try:
         if Path(source).stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{source}: larger than {MAX_FILE_BYTES // 2**20} MB.")
-        with Image.open(source, formats=_FORMATS) as picture:
+        # Given a path, Pillow maps a TIFF into memory, and scrambles one that EXIF turns.
+        with Path(source).open("rb") as file, Image.open(file, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
             ImageOps.exif_transpose(picture, in_place=True)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from irisfuse.core.blas import one_blas_thread
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -29,9 +31,12 @@ def ordered_map(
 ) -> Iterator[R]:
     """Like `map`, in threads, working only a little ahead of the consumer."""
     threads = worker_count(workers)
-    if threads == 1:
-        yield from map(function, items)
-        return
+    # Here and not in the pool: threadpoolctl heeds only the thread that first set a limit.
+    with one_blas_thread:
+        yield from map(function, items) if threads == 1 else _pooled(function, items, threads)
+
+
+def _pooled(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
     try:

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from irisfuse.core.blas import one_blas_thread
 from irisfuse.core.checked import blaming, broken, checked_code, checked_segmentation
 from irisfuse.core.contracts import Encoder, Segmenter, TemplateFuser
 from irisfuse.core.errors import ModelError, UnusableImageError
@@ -66,6 +67,7 @@ class Pipeline:
         stages = [*self.encoders.values(), *self.template_fusers.values()]
         return any(stage.needs_fitting for stage in stages)
 
+    @one_blas_thread
     def capture(self, source: ImageSource) -> Capture:
         """Reads, segments and unwraps. Raises `InputError` or `UnusableImageError`."""
         image = read_image(source)
@@ -140,6 +142,7 @@ class Pipeline:
             raise ModelError(f"The model was not trained on {unit} eyes.")
         return self.template_fusers.get(unit)
 
+    @one_blas_thread
     def _template(self, texture: Texture, shifts: Array, fuser: TemplateFuser | None) -> Template:
         upright = {part: self.encode(part, texture) for part in self.encoders}
         codes = {part: self._turned(part, texture, code, shifts) for part, code in upright.items()}

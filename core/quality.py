@@ -11,10 +11,12 @@ from irisfuse.core.values import Grey, Segmentation, Texture
 
 MIN_RADIUS = 20
 MIN_VISIBLE = 0.1
-MIN_DETAIL = 0.1
+MIN_DETAIL, MIN_CONTRAST = 0.45, 0.002
+"""A pattern must be more than rounding makes: so many grey levels, and so much of the iris's."""
 MIN_SIGNAL_TO_NOISE = 1.15
 MAX_PUPIL_SHADE = 0.85
 MAX_SURROUNDINGS = 252
+MAX_GRAIN = 5
 MAX_STRIPES = 0.3
 
 
@@ -49,15 +51,17 @@ def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[T
         raise UnusableImageError(
             f"only {clear:.0%} of the iris is visible. Retake it with the eye wide open."
         )
-    texture = Texture(texture.pixels, texture.mask & ~featureless(texture.pixels))
+    unoccluded = texture.mask
+    texture = Texture(texture.pixels, unoccluded & ~featureless(texture.pixels))
     survey = Survey(image, segmentation, texture)
-    visible, detail = int(np.count_nonzero(texture.mask)) / texture.mask.size, survey.detail()
-    if visible < MIN_VISIBLE or detail < MIN_DETAIL:
+    visible = int(np.count_nonzero(texture.mask)) / texture.mask.size
+    detail = survey.detail(unoccluded)
+    if visible < MIN_VISIBLE or detail < MIN_DETAIL + MIN_CONTRAST * survey.level:
         raise UnusableImageError(
             "the iris shows no pattern. Retake it in focus, neither too dark nor too bright."
         )
     # Where the iris is burnt out, the pupil with its glints can pass for a whole iris.
-    level, deviation = survey.surroundings()
+    level, roughness = survey.surroundings()
     if survey.pupil_shade() > MAX_PUPIL_SHADE or level > MAX_SURROUNDINGS:
         raise UnusableImageError(
             "no dark pupil was found. Retake it in near-infrared light, without overexposure."
@@ -70,7 +74,7 @@ def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[T
             "the iris shows no pattern above the noise. Retake it in focus, with more light."
         )
     # An iris that was cut out has blank surroundings; a grainy drawing has the same grain in both.
-    if 0.4 < deviation / detail < 2.5:
+    if 0.3 * detail < roughness < min(3 * detail, MAX_GRAIN):
         raise UnusableImageError(
             "no eye was found: the disc has neither lids nor sclera around it."
         )

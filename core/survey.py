@@ -1,7 +1,7 @@
 """Measures that tell an iris's pattern from noise and drawings."""
 
 import math
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -47,12 +47,13 @@ class Survey:
         self.weight = surveyed(texture.mask.astype(np.float32))
         self._some = np.flatnonzero(self.weight > 0.7)[::5]
 
-    def detail(self) -> float:
+    def detail(self, clear: Bools) -> float:
         """The robust deviation of cells from their neighbours along the circle, in grey levels.
 
-        Rings and gradients of light, which a drawing has too, add nothing to it.
+        Rings and gradients of light, which a drawing has too, add nothing to it. All that is
+        `clear` counts, flat or not, but for the rims: an ill-placed boundary looks like a pattern.
         """
-        cells, seen = _cells(self.pixels), _cells(self.weight)
+        cells, seen = (_cells(p)[1:-2] for p in (self.pixels, surveyed(clear.astype(np.float32))))
         bends = cells[:, :-2] - 2 * cells[:, 1:-1] + cells[:, 2:]
         usable = bends[seen[:, :-2] + seen[:, 1:-1] + seen[:, 2:] > 2.7]
         return _quantile(np.abs(usable), 0.5) / (0.6745 * math.sqrt(6)) if len(usable) else 0.0
@@ -71,15 +72,20 @@ class Survey:
         return max(sigma, 0.1) / math.sqrt((min(around, 8) + 0.7) * (min(across, 8) + 0.7))
 
     def surroundings(self) -> tuple[float, float]:
-        """The mean and deviation of cells outside the iris. Lids and sclera vary a lot."""
+        """The mean of cells outside the iris, and their deviation from a slope of light."""
         cells = _cells(self._ring(self.segmentation.limbus, 1.2, 1.7, 16, _COLUMNS))
-        mean, deviation = cv2.meanStdDev(cells)
-        return float(mean[0, 0]), float(deviation[0, 0])
+        waves = np.fft.rfft(cells, norm="forward")[:, 2:]
+        return float(cells.mean()), math.sqrt(2 * np.square(np.abs(waves)).sum() / len(cells))
 
     def pupil_shade(self) -> float:
         """The grey level of the pupil's darker parts over the iris's."""
         pupil = self._ring(self.segmentation.pupil, 0.3, 0.9, 4, 64).ravel()
-        return _quantile(pupil, 0.25) / (_quantile(self.pixels.take(self._some), 0.5) + 1e-3)
+        return _quantile(pupil, 0.25) / (self.level + 1e-3)
+
+    @cached_property
+    def level(self) -> float:
+        """The iris's median grey level."""
+        return _quantile(self.pixels.take(self._some), 0.5)
 
     def _ring(self, around: Contour, inner: float, outer: float, rows: int, columns: int) -> Array:
         x, y = (

@@ -111,8 +111,8 @@ def _shelves_of(db: sqlite3.Connection, model: Model, keys: Array) -> Iterable[S
     with reading(db):
         stored = [sample for key in keys.tolist() for sample in samples.of_subject(db, key)]
     for unit, bank in samples.banks(model, stored).items():
-        ids, owners = np.array([(s.id, s.subject) for s in stored if s.unit == unit]).T
-        yield Shelf(unit, ids, np.searchsorted(keys, owners), bank)
+        rows = np.array([(s.id, s.subject) for s in stored if s.unit == unit])
+        yield Shelf(unit, rows[:, 0], np.searchsorted(keys, rows[:, 1]), bank)
 
 
 def _evidence(model: Model, probes: Probes, best: Mapping[Unit, _Best], policy: Policy) -> Floats:

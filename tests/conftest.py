@@ -33,3 +33,19 @@ def real_images():
         return Path(root, name)
 
     return find
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Puts a plugin of one module where child processes find it, as a distribution of its own."""
+    site = tmp_path / "site"
+    monkeypatch.setenv("PYTHONPATH", str(site))
+
+    def installed(name, component, source):
+        about = site / f"{name}-1.0.dist-info"
+        about.mkdir(parents=True, exist_ok=True)
+        (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (about / "entry_points.txt").write_text(f"[irisfuse]\n{name} = {name}:{component}\n")
+        (site / f"{name}.py").write_text(source)
+
+    return installed

@@ -33,7 +33,11 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            from irisfuse.core.errors import suggestion
+
+            ctx.fail(f"No command is named {cmd_name!r}. {suggestion(cmd_name, COMMANDS)}")
         command: click.Command = getattr(
             import_module(f"irisfuse.cli.{COMMANDS[cmd_name][0]}"), cmd_name
         )

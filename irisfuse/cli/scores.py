@@ -102,7 +102,8 @@ def metrics(file: Path | None, as_json: bool, **settings: Any) -> None:
         f"{found.genuine:,} genuine and {found.impostor:,} impostor pairs, {found.failed:,} failed."
     )
     separation = "" if found.d_prime is None else f", d' {found.d_prime:.2f}"
-    say(f"EER % {with_interval(found.eer, ranges and ranges.eer)}, AUC {found.auc:.5f}{separation}")
+    eer = with_interval(found.eer, ranges.eer if ranges else None)
+    say(f"EER % {eer}, AUC {found.auc:.5f}{separation}")
     if found.cmc:
         say("CMC % " + ", ".join(f"rank {at} {100 * rate:.2f}" for at, rate in found.cmc.items()))
     say()

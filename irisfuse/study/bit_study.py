@@ -73,8 +73,8 @@ def sliced_matchers(matchers: Sequence[Matcher]) -> dict[str, Matcher]:
             keys = (f"ranking/{part}", f"reliability/{part}")
             if fuser and part not in found and all(key in fuser.state for key in keys):
                 recipe = pipeline.recipe.changed(template_fuser=None)
-                stages = (recipe, pipeline.segmenter, {part: encoder}, {})
-                sliced = SlicedPipeline(*stages, fuser.state[keys[0]], fuser.state[keys[1]])
+                stages = (recipe, pipeline.segmenter, {part: encoder})
+                sliced = SlicedPipeline(*stages, {}, fuser.state[keys[0]], fuser.state[keys[1]])
                 found[part] = replace(matcher, pipeline=sliced)
     return found
 

@@ -51,10 +51,10 @@ class Cluster:
 
     def map(self, function: Callable[[T], R], items: Iterable[T], batch: int) -> Iterator[R]:
         """Like `ordered_map`, `batch` items a task. Dask runs a lost worker's tasks again."""
-        import cloudpickle
+        from cloudpickle.cloudpickle import dumps
 
         # A task, where scattered data would be lost with the last worker that holds it.
-        shared = self.client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
+        shared = self.client.submit(pickle.loads, dumps(function), pure=False)
         ahead, rest = 3 * sum(self.client.nthreads().values()), iter(items)
         pending: deque[Any] = deque()
         while chunk := list(islice(rest, batch)):

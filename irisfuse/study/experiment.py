@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +101,7 @@ class Experiment:
         found = []
         for method, contender in zip(self.methods, self.contenders, strict=True):
             pipeline = Pipeline.of(method.recipe)
-            fusers: list[Component] = [*pipeline.template_fusers.values()][:1]
+            fusers: list[Component] = [*islice(pipeline.template_fusers.values(), 1)]
             fusers += [contender.fusion.fuser] if contender.fusion else []
             found.append([pipeline.segmenter, *pipeline.encoders.values(), *fusers])
         return found

@@ -59,6 +59,7 @@ def metrics(
             BobWriter(out, roster).write(pairs)
     tally = Tally(roster, limit=len(pairs))
     tally.add(pairs)
-    found = tally.measure(fmrs, roster and subject_draws(len(roster.subjects), seed)).metrics
+    draws = subject_draws(len(roster.subjects), seed) if roster else None
+    found = tally.measure(fmrs, draws).metrics
     thresholds = {key: -at if distance else at for key, at in found.threshold_at_fmr.items()}
     return replace(found, threshold_at_fmr=thresholds, notes=(*notes, *found.notes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class Pairs:
         """These sources alone, in the rows where any of them was tried."""
         scores = self.scores[:, columns]
         quality = None if self.quality is None else self.quality[:, columns]
-        tried = np.any([~np.isnan(column) for column in scores.T], axis=0)
+        tried = reduce(np.logical_or, (~np.isnan(column) for column in scores.T))
         return Pairs(self.genuine, scores, self.samples, self.subjects, quality).where(tried)
 
     @property

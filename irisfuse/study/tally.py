@@ -111,4 +111,4 @@ def _ranks(block: Pairs, enrolled: Bools) -> Array:
     rivals = np.where(forward[ahead], *searches.subjects[ahead].T)
     distinct = np.unique(probes[ahead].astype(np.int64) * len(enrolled) + rivals)
     ranks = 1 + np.bincount(distinct // len(enrolled), minlength=len(enrolled))
-    return np.where(best > FAILED, ranks, np.inf)[~np.isnan(best)]
+    return np.asarray(np.where(best > FAILED, ranks, np.inf)[~np.isnan(best)])

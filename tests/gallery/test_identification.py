@@ -5,10 +5,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from irisfuse import GalleryError
-from irisfuse.gallery import Gallery, search
+from irisfuse.gallery import Gallery, samples, search, subjects
 from irisfuse.gallery.database import connect, writing
 from irisfuse.gallery.migrations import BLOCK_SAMPLES
 
@@ -98,3 +99,41 @@ def test_the_path_for_an_old_sqlite_gives_the_same(staff, pair, monkeypatch):
     expected = staff.identify(*pair(1, 2))
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 0))
     assert Gallery(staff.path).identify(*pair(1, 2)) == expected
+
+
+def crowd(gallery, count):
+    """Subjects with random codes, and the masks of an enrolled eye."""
+    model, rng = gallery.model, np.random.default_rng(0)
+    like = model.pipeline.reference(model.pipeline.canary, "left")
+    record = np.frombuffer(like.to_bytes(), like.record_type).copy()
+    bits = record["masek"]["words"][:, 0]
+    with connect(gallery.path) as db, writing(db):
+        for number in range(count):
+            key = subjects.add(db, f"crowd {number}")
+            for unit in ("left", "right")[: 1 + number % 2]:
+                bits[:] = rng.bit_generator.random_raw(bits.shape)
+                samples.add(db, key, unit, 1.0, bytes(8), record.tobytes())
+
+
+@pytest.mark.parametrize("policy", ["any", "both"])
+@pytest.mark.parametrize("cache", [True, False])
+def test_a_staged_search_of_a_crowd_decides_as_the_full_one(staff, pair, policy, cache):
+    crowd(staff, 1500)
+    staff.set(policy=policy)
+    gallery = Gallery(staff.path, cache=cache)
+    found = gallery.identify(*pair(2, 2), top=1, staged=True)
+    assert found.subject == "robert" and found == gallery.identify(*pair(2, 2), top=1)
+    assert found.searched == {"any": 1503, "both": 753}[policy]
+    assert not gallery.identify(*pair(4), staged=True)
+    staff.remove("robert")
+    assert not gallery.identify(*pair(2, 2), staged=True)
+
+
+def test_a_duplicate_is_found_in_a_crowd_on_either_side(staff, eye):
+    crowd(staff, 1500)
+    with pytest.raises(GalleryError, match="left eye of 'robert'"):
+        staff.enroll("again", right=eye(2, "left", 2))
+
+
+def test_a_staged_search_of_an_empty_gallery_matches_nobody(tmp_path, pair):
+    assert not Gallery.create(tmp_path / "empty.db").identify(*pair(1), staged=True).candidates

@@ -27,9 +27,9 @@ def write_report(
     from irisfuse.study.report.figures import draw_figures
 
     def write(name: str, content: str | bytes, private: bool = False) -> None:
+        data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
         with replacing(folder / name, private=private) as file:
-            is_text = isinstance(content, str)
-            file.write(content.encode(errors="backslashreplace") if is_text else content)
+            file.write(data)
 
     write("results.json", json.dumps(study.as_json(), indent=1, allow_nan=False) + "\n")
     write("results.csv", tables.as_csv(study))

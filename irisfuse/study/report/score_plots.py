@@ -42,7 +42,7 @@ def scatter(study: Study, rows: Sequence[int], sources: Sequence[str]) -> Figure
     assert trial.sample is not None
     used = trial.outcomes[rows[0]].contender.sources
     pairs = trial.sample.of_sources(used)
-    pairs = pairs.where(np.isfinite(pairs.scores).all(axis=1))
+    pairs = pairs.where(np.asarray(np.isfinite(pairs.scores).all(axis=1)))
     if not len(pairs):
         return None
     figure, axes = new_plot(*(short(sources[source]) for source in used))

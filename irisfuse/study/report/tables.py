@@ -10,7 +10,7 @@ from irisfuse.study.files.writing import as_text
 from irisfuse.study.rates import FMRS, by_fmr, percent, with_interval
 from irisfuse.study.results import Result, Study
 
-(HEADLINE,) = by_fmr(FMRS[-1:], [None])
+(HEADLINE,) = by_fmr(FMRS[-1:], [0])
 """The target at which both papers compare."""
 
 _LATEX = str.maketrans(

@@ -26,7 +26,8 @@ class ShownPair:
 
 def worst_pairs(experiment: Experiment, study: Study) -> list[ShownPair]:
     """From the first split: for each recipe, segmenter and eye, those of its first method."""
-    shown, seen = [], set()
+    shown = []
+    seen: set[tuple[str, str, str]] = set()
     rows = zip(experiment.methods, study.trials[0].outcomes, strict=True)
     for method, outcome in sorted(rows, key=lambda row: len(row[0].units)):
         views = {(method.group, method.recipe.segmenter.name, unit) for unit in method.units}

@@ -1,0 +1,164 @@
+"""The default model's errors on the real sets under $IRISFUSE_DATA.
+
+    python benchmarks/accuracy.py [sets] [parts] [changes]
+
+`sets` is the headline table. `parts` takes the recipe apart, on the tuning split. `changes` matches
+altered copies of images with their originals.
+"""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from real_sets import INTERVAL, LAMP, MMU, THOUSAND, real_images, real_sets
+from timing import row
+
+import irisfuse
+from irisfuse import Dataset, Metrics, Pipeline, Recipe
+from irisfuse.core.parallel import ordered_map
+from irisfuse.core.values import UNITS, Grey
+from irisfuse.datasets import Photo
+from irisfuse.study.all_pairs import Matcher, all_pairs
+from irisfuse.study.captures import Captures
+from irisfuse.study.pairs import Pairs
+from irisfuse.study.rates import with_interval
+from irisfuse.study.samples import Sample
+
+SUBSETS: list[tuple[str, str, Callable[[Photo], bool]]] = [
+    (INTERVAL, "left (tuning)", lambda p: p.unit == "left"),
+    (INTERVAL, "right", lambda p: p.unit == "right"),
+    (LAMP, "left, even-numbered images", lambda p: p.unit == "left" and even(p)),
+    (LAMP, "the same, 031-100", lambda p: p.unit == "left" and even(p) and int(p.subject) > 30),
+    (LAMP, "left, 031-100, all images", lambda p: p.unit == "left" and int(p.subject) > 30),
+    (MMU, "all 90 eyes", lambda p: True),
+    (THOUSAND, "sample, 14 eyes (tuning)", lambda p: True),
+]
+PARTS: dict[str, dict[str, Any]] = {
+    "The default": {},
+    "`hough` for `neural`": {"segmenter": "hough"},
+    "No masks": {"masks": False},
+    "Plain Hamming distance": {"scale": "agreement"},
+    "Block-wise brightness correction": {"sheet": {"brightness": "blocks"}},
+    "Masek's own filter and bands": {"encoders": ["masek"]},
+    "Rotations to ±17°": {"max_shift": 24},
+    "Rotations to ±6°": {"max_shift": 8, "shift_step": 1},
+}
+
+
+def even(photo: Photo) -> bool:
+    """Whether the image's number is."""
+    return int(photo.file.stem[-2:]) % 2 == 0
+
+
+def each_eye_a_subject(data: Dataset) -> Dataset:
+    """So that a left eye meets right eyes too, as an impostor."""
+    eyes = (Photo(p.path, p.file, f"{p.subject} {p.unit}", "left") for p in data.photos)
+    return Dataset(data.name, tuple(eyes))
+
+
+def cells(found: Metrics) -> list[str]:
+    """The EER and the FNMR at 0.01%, in percent, with their intervals."""
+    assert found.intervals
+    fnmr, ends = found.fnmr_at_fmr["0.0001"], found.intervals.fnmr_at_fmr["0.0001"]
+    return [with_interval(found.eer, found.intervals.eer), with_interval(fnmr, ends)]
+
+
+def sets() -> None:
+    """All pairs, through the score file, with failures counted."""
+    row("Set", "Images", "Failed", "EER %", "FNMR % at FMR 0.01%", "FNMR % at the default 1e-6")
+    for name, label, keep in SUBSETS:
+        if folder := real_images(name):
+            data = each_eye_a_subject(irisfuse.open_dataset(folder).where(keep))
+            with tempfile.TemporaryDirectory() as scratch:
+                done = irisfuse.score(data, Path(scratch, "scores.csv"))
+                found = irisfuse.metrics(done.out)
+            refused = f"{100 * done.false_non_matches / done.genuine:.2f}"
+            row(f"{name}, {label}", done.images, len(done.failures), *cells(found), refused)
+
+
+def parts() -> None:
+    """FNMR % at FMR 0.01%, and d', with one part of the recipe changed at a time."""
+    hard = [data for data in real_sets(tuning=True) if data.name != INTERVAL]
+    hard = [each_eye_a_subject(d.where(even) if d.name == LAMP else d) for d in hard]
+    row("Recipe", *(data.name for data in hard))
+    captured: dict[tuple[str, str], Captures] = {}
+    for label, settings in PARTS.items():
+        pipeline, figures = Pipeline.of(Recipe(**settings)), []
+        for data in hard:
+            key = (pipeline.segmenter.name, data.name)
+            captured[key] = captured.get(key) or Captures.of(pipeline, data.photos)
+            samples = [Sample(p.subject, None, {UNITS[0]: p}) for p in data.photos]
+            matcher = Matcher(pipeline, UNITS[0], captured[key].textures)
+            pairs = Pairs.joined(list(all_pairs([matcher], samples)))
+            found = irisfuse.error_rates(pairs.scores[pairs.genuine], pairs.scores[~pairs.genuine])
+            figures.append(f"{100 * found.fnmr_at_fmr['0.0001']:.2f} / {found.d_prime:.1f}")
+        row(label, *figures)
+
+
+def scaled(factor: float) -> Callable[[Grey], Grey]:
+    """Resampling by `factor`."""
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    return lambda image: cv2.resize(image, None, fx=factor, fy=factor, interpolation=method)
+
+
+def turned(degrees: float) -> Callable[[Grey], Grey]:
+    """A turn within the frame, whose corners become black."""
+
+    def turn(image: Grey) -> Grey:
+        size = image.shape[::-1]
+        return cv2.warpAffine(image, cv2.getRotationMatrix2D(np.divide(size, 2), degrees, 1), size)
+
+    return turn
+
+
+def gamma(power: float) -> Callable[[Grey], Grey]:
+    """Another tone curve."""
+    return lambda image: np.rint(255 * (image / 255) ** power).astype(np.uint8)
+
+
+CHANGES: dict[str, Callable[[Grey], Grey]] = {
+    "Scaled by 0.6": scaled(0.6),
+    "Scaled by 3": scaled(3),
+    "Turned by 25°": turned(25),
+    "Turned by -25°": turned(-25),
+    "In a black frame three times as wide": lambda im: np.pad(im, [(n, n) for n in im.shape]),
+    "In a corner of that frame": lambda im: np.pad(im, [(0, 2 * n) for n in im.shape]),
+    "JPEG at quality 50": lambda im: cv2.imdecode(
+        cv2.imencode(".jpg", im, [cv2.IMWRITE_JPEG_QUALITY, 50])[1], cv2.IMREAD_GRAYSCALE
+    ),
+    "Gamma 0.5": gamma(0.5),
+    "Gamma 2": gamma(2),
+}
+
+
+def changes(count: int = 100) -> None:
+    """How many changed images match their originals, at the default threshold."""
+    images = {
+        data.name: [
+            irisfuse.read_image(data.photos[at].file)
+            for at in np.linspace(0, len(data.photos) - 1, count, dtype=int)
+        ]
+        for data in real_sets()
+    }
+
+    def matches(change: Callable[[Grey], Grey], image: Grey) -> bool:
+        try:
+            return irisfuse.compare(image, change(image)).match
+        except irisfuse.UnusableImageError:
+            return False
+
+    row(f"Matches of {count}", *images)
+    for label, change in CHANGES.items():
+        tried = (ordered_map(lambda im, c=change: matches(c, im), own) for own in images.values())
+        row(label, *map(sum, tried))
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (sets, parts, changes)}
+    for chosen in sys.argv[1:] or jobs:
+        jobs[chosen]()
+        print()

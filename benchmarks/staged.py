@@ -1,0 +1,117 @@
+"""The staged search: its speed, and the true matches that it loses among a million distractors.
+
+The distractors are mosaics of real codes from the other sets under $IRISFUSE_DATA, so that they
+score against a probe as real strangers do. Random bits would be too easy.
+"""
+
+import numpy as np
+from kernel import bank_and_probe
+from real_sets import real_sets
+from timing import race, report, row
+
+import irisfuse
+from irisfuse import Recipe, Template
+from irisfuse.core.comparison import Bank
+from irisfuse.core.model import sources_of
+from irisfuse.core.sketch import Sketcher, shortlist, shortlist_size
+from irisfuse.core.values import Array
+from irisfuse.study.captures import Captures
+
+MILLION = 2**20
+SHELF = 2**14
+MODEL = irisfuse.open_model()
+SKETCHER = Sketcher.of(MODEL.pipeline, "left")
+(PART,) = MODEL.pipeline.parts
+RNG = np.random.default_rng(0)
+
+
+def speed(label: str, recipe: Recipe, size: int) -> None:
+    """One probe on one core, from the templates in memory to the best score."""
+    pipeline = irisfuse.Pipeline.of(recipe)
+    (like,) = pipeline.probe(pipeline.canary, "left").parts.values()
+    rotations, planes, _ = like.words.shape
+    bank, probe = bank_and_probe(size, like.bit_count, rotations, planes)
+    sketcher = Sketcher({"code": next(iter(Sketcher.of(pipeline, "left").words.values()))})
+    sketches = sketcher.bank(bank)
+
+    def staged() -> object:
+        rough = sketches.compare([sketcher.probe(probe)], workers=1)["code"].score[0]
+        return bank.at(shortlist(rough)).compare([probe], workers=1)["code"].score.argmax()
+
+    def exhaustive() -> object:
+        return bank.compare([probe], workers=1)["code"].score.argmax()
+
+    ours, full = (size / t / 1e6 for t in race({"staged": staged, "full": exhaustive}).values())
+    job = f"Staged search, {label}, million templates a second"
+    report(job, f"{ours:.2f}", f"exhaustive {full:.2f}", ours / full)
+
+
+def mosaics(real: Array) -> Bank:
+    """A shelf of sketches. Each has a real mask, and three zones from three codes, each turned."""
+    records = real[RNG.integers(len(real), size=SHELF)]
+    shape = MODEL.pipeline.encode(PART, MODEL.pipeline.canary).bits.shape
+    pool = real[PART]["words"][:, 0].copy().view(np.uint8).reshape(len(real), *shape[:2], -1)
+    bits = np.empty((SHELF, *pool.shape[1:]), np.uint8)
+    turns = pool.shape[-1]
+    for zone in np.array_split(np.arange(shape[1]), 3):
+        for turn in range(turns):
+            chosen = pool[RNG.integers(len(pool), size=SHELF // turns)][:, :, zone]
+            bits[turn::turns, :, zone[0] : zone[-1] + 1] = np.roll(chosen, turn, axis=-1)
+        bits = bits[RNG.permutation(SHELF)]
+    records[PART]["words"][:, 0] = bits.reshape(SHELF, -1).view(np.uint64)
+    return SKETCHER.bank(Bank.from_records(records))
+
+
+def is_lost(sketch: Template, own: float, shelves: list[Bank]) -> bool:
+    """Whether a shortlist's worth of distractors score as high.
+
+    A loss would have 32 ahead on the first two shelves; with none there, the rest are skipped.
+    """
+    ahead = 0
+    for count, shelf in enumerate(shelves, 1):
+        ahead += int(np.sum(shelf.compare([sketch])[PART].score >= own))
+        if ahead >= shortlist_size(MILLION) or (count == 2 and not ahead):
+            break
+    return ahead >= shortlist_size(MILLION)
+
+
+def misses() -> None:
+    """Each eye's first usable image is enrolled, and each later one searches on its own."""
+    pipeline, textures = MODEL.pipeline, {}
+    for data in real_sets():
+        textures[data.name] = {
+            photo: raw.corrected(pipeline.recipe.sheet)
+            for photo, raw in Captures.of(pipeline, data.photos).textures.items()
+        }
+    references = {
+        n: {p: pipeline.reference(t, "left") for p, t in own.items()} for n, own in textures.items()
+    }
+    threshold = MODEL.threshold(1e-3 / MILLION)
+    row("Set", "Matches of the exhaustive search", "Lost by the staged one")
+    for name, own in textures.items():
+        others = [t for n, each in references.items() if n != name for t in each.values()]
+        real = np.frombuffer(b"".join(t.to_bytes() for t in others), others[0].record_type)
+        shelves = [mosaics(real) for _ in range(MILLION // SHELF)]
+        enrolled: dict[tuple[str, str], Bank] = {}
+        found = []
+        for photo, texture in own.items():
+            if (eye := (photo.subject, photo.unit)) not in enrolled:
+                enrolled[eye] = Bank.of([references[name][photo]])
+                continue
+            probe = pipeline.probe(texture, "left")
+            score = enrolled[eye].compare([probe])[PART].score
+            if MODEL.evidence(sources_of({"left": score}))[0] >= threshold:
+                sketch = SKETCHER.probe(probe)
+                rough = SKETCHER.bank(enrolled[eye]).compare([sketch])[PART].score
+                found.append(is_lost(sketch, rough.item(), shelves))
+        row(name, f"{len(found):,}", sum(found))
+
+
+if __name__ == "__main__":
+    plain = {
+        "encoders": [{"name": "masek", "bands": 25, "band_rows": 2, "step": 4}],
+        "masks": False,
+    }
+    speed("unmasked, 6,400 bits, 17 rotations", Recipe(**plain, max_shift=8, shift_step=1), 2**19)
+    speed("the default model", Recipe(), 2**18)
+    misses()

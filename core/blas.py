@@ -1,0 +1,44 @@
+"""Keeps BLAS to one thread while we work.
+
+Our matrices are small and our own threads fill the cores. BLAS's threads then spin as they wait
+for each other, which makes encoding several times slower.
+"""
+
+import os
+import threading
+from contextlib import ContextDecorator
+from functools import cache
+from typing import Any
+
+
+@cache
+def _libraries() -> Any:
+    import numpy  # noqa: F401 - it loads the BLAS that is to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _OneThread(ContextDecorator):
+    """The limit holds for the whole process, so the last thread to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside and os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+                self._limit = _libraries().limit(limits=1)
+            self._inside += 1
+
+    def __exit__(self, *failure: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside and self._limit:
+                self._limit.restore_original_limits()
+                self._limit = None
+
+
+one_blas_thread = _OneThread()
+"""A context, or a decorator."""

@@ -1,0 +1,146 @@
+import json
+import shutil
+import stat
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import irisfuse
+from irisfuse import Dataset, InputError, Pipeline, Protocol, Recipe, run_study
+from irisfuse.study import captures
+from irisfuse.study.captures import Captures
+from irisfuse.study.experiment import Experiment
+
+FUSED = Protocol.parse(
+    {
+        "splits": 1,
+        "train_share": 0.5,
+        "grid": {
+            "encoders": [["masek", "ko"]],
+            "template_fusers": ["selective-bits"],
+            "score_fusers": ["plr"],
+        },
+    },
+    "test",
+)
+
+
+@pytest.fixture(scope="module")
+def data(eyes):
+    return irisfuse.open_dataset(eyes).where(lambda photo: int(photo.subject) <= 10)
+
+
+def test_the_selective_bits_protocol_gives_the_papers_columns_twice(run, data, tmp_path):
+    lines = [f"{photo.file},{photo.subject},{photo.unit}\n" for photo in data.photos]
+    (tmp_path / "m.csv").write_text("path,subject,unit\n" + "".join(lines))
+    result = run("study", tmp_path / "m.csv", "--protocol", "selective-bits", "--out", tmp_path)
+    assert result.exit_code == 0, result.stderr
+    rows = json.loads((tmp_path / "results.json").read_text())["results"]
+    bits = [10240, 2400, 10240, 12640, 12640, 20480, 6336, 6336, 10240, 10240]
+    assert [row["bits"] for row in rows] == bits * 2
+    assert max(row["eer"] for row in rows[10:]) < 0.05
+    page = (tmp_path / "report.html").read_text()
+    assert "lowest genuine" in page and "data:image/jpeg" in page
+
+
+def test_changing_test_subjects_images_changes_nothing_that_is_fitted(
+    data, eyes, assert_same_fit, monkeypatch
+):
+    rankings, matchers = [], Experiment.matchers
+
+    def noted(*given):
+        fitted = matchers(*given)
+        rankings.append([m.pipeline.template_fusers[m.unit].state for m in fitted])
+        return fitted
+
+    monkeypatch.setattr(Experiment, "matchers", noted)
+    before = run_study(data, FUSED)
+
+    def swapped(photo):
+        other = eyes / f"{int(photo.subject) + 10:03d}" / photo.unit / photo.file.name
+        trains = photo.subject in before.setup["training_subjects"][0]
+        return photo if trains else replace(photo, file=other)
+
+    assert_same_fit(before, run_study(Dataset("", tuple(map(swapped, data.photos))), FUSED))
+    np.testing.assert_equal(*rankings)
+
+
+def test_results_are_the_same_for_any_number_of_workers(data):
+    one, three = (run_study(data, FUSED, workers=workers) for workers in (1, 3))
+    assert one.results == three.results
+
+
+def test_pairs_can_be_limited_to_different_sessions(data):
+    plain = Protocol(splits=1, train_share=0)
+    with pytest.raises(InputError, match="session is unknown"):
+        run_study(data, plain, different_sessions=True)
+    photos = (replace(photo, session=str(photo.file.stem == "3")) for photo in data.photos)
+    (result,) = run_study(Dataset("", tuple(photos)), plain, different_sessions=True).results
+    assert (result.genuine, result.impostor) == (10 * 2, 20 * 10 - 10 * 2)
+
+
+def test_the_cache_is_private_and_goes_by_content(data, tmp_path, monkeypatch):
+    photos = [replace(p, file=Path(shutil.copy(p.file, tmp_path))) for p in data.photos[:3]]
+    pipeline, cache, done = Pipeline.of(Recipe()), tmp_path / "cache", []
+    capture = captures._capture
+    monkeypatch.setattr(captures, "_capture", lambda p, f: done.append(f.name) or capture(p, f))
+    first = Captures.of(pipeline, photos, 1, cache_folder=cache)
+    shutil.copy(data.photos[5].file, photos[1].file)
+    second = Captures.of(pipeline, photos, 1, cache_folder=cache)
+    assert done == ["1.png", "2.png", "3.png", "2.png"]
+    np.testing.assert_equal(vars(first.textures[photos[0]]), vars(second.textures[photos[0]]))
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in (cache, *cache.rglob("*.npz"))}
+    assert modes == {0o700, 0o600}
+
+
+PLUGIN = """
+import irisfuse
+class Blind(irisfuse.Segmenter):
+    name = "blind"
+    def segment(self, image):
+        raise irisfuse.NoIrisError("{}")
+"""
+
+
+def test_an_edited_plugin_is_never_served_stale(eyes, tmp_path, install, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    (tmp_path / "s.toml").write_text('[[grid]]\nsegmenters = ["blind"]\n')
+    command = [
+        "-m",
+        "irisfuse",
+        "study",
+        eyes,
+        "--protocol",
+        tmp_path / "s.toml",
+        "--out",
+        tmp_path,
+    ]
+    for reason in ("first reason", "second reason"):
+        install("blind", "Blind", PLUGIN.format(reason))
+        assert (
+            reason
+            in subprocess.run([sys.executable, *command], capture_output=True).stderr.decode()
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("split = 2", "Did you mean 'splits'"),
+        ('[[grid]]\nencoders = ["gabour"]', "Did you mean 'gabor'"),
+        ("splits = ", "line 1"),
+    ],
+)
+def test_a_mistake_in_a_study_file_is_named_before_any_work(run, eyes, tmp_path, text, message):
+    (tmp_path / "s.toml").write_text(f"\ufeff{text}\r\n")
+    result = run("study", eyes, "--protocol", tmp_path / "s.toml", "--out", tmp_path / "out")
+    assert result.exit_code == 2 and message in result.stderr and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("file", sorted(Path(__file__).parents[2].glob("examples/studies/*.toml")))
+def test_an_example_study_runs(data, file):
+    assert min(result.eer for result in run_study(data, file).results) < 0.05

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+from irisfuse import InputError, IrisFuseError, metrics
+
+ROWS = [
+    ("007", "007", 0.9), ("007", "7", 0.25), ("007", "c", 0.1),
+    ("7", "007", 0.55), ("7", "7", 0.5), ("7", "c", 0.2),
+    ("c", "007", 0.3), ("c", "7", 0.15), ("c", "c", 0.75),
+]  # fmt: skip
+CLEAN = "reference_subject,probe_subject,score\n" + "".join(f"{a},{b},{s}\n" for a, b, s in ROWS)
+FORMS = {
+    "clean": CLEAN,
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "header case": CLEAN.replace("reference_subject", "Reference Subject").replace("sc", "SC"),
+    "title and blank rows": "Trial 3,,\n,,\n" + CLEAN.replace("\n", "\n\n") + ",,\n",
+    "matrix": ",007,7,c\n007,0.9,0.25,0.1\n7,0.55,0.5,0.2\nc,0.3,0.15,0.75\n",
+    "labels": "".join(f"{1 if a == b else -1} {s}\n" for a, b, s in ROWS),
+    "four columns": "".join(f"{a} {b} p{b} {s}\n" for a, b, s in ROWS),
+    "five columns": "".join(f"{a} m{a} {b} p{b} {s}\n" for a, b, s in ROWS),
+    "bob with an attack": "bio_ref_subject_id,probe_subject_id,probe_attack_type,score\n"
+    + "".join(f"{a},{b},,{s}\n" for a, b, s in ROWS)
+    + "c,c,print,0.0\n",
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(text, name="scores.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return written
+
+
+def assert_right(found):
+    assert (found.genuine, found.impostor, found.failed) == (3, 6, 0)
+    assert found.fnmr_at_fmr["0.0001"] == pytest.approx(1 / 3)
+    assert found.auc == pytest.approx(17 / 18)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_rates(write, form):
+    assert_right(metrics(write(FORMS[form])))
+
+
+def test_two_lists_and_an_export_for_bob(write, tmp_path):
+    genuine, impostor = (
+        write("".join(f"x y {s}\n" for a, b, s in ROWS if (a == b) == same), f"{same}.txt")
+        for same in (True, False)
+    )
+    assert_right(metrics(genuine=genuine, impostor=impostor))
+    assert metrics(write(CLEAN), export=tmp_path / "bob.csv").cmc["1"] == pytest.approx(1)
+    assert_right(metrics(tmp_path / "bob.csv"))
+
+
+def test_distances_are_named_unless_declared(write):
+    file = write(CLEAN.replace(",0.", ",-0."))
+    with pytest.raises(InputError, match=r"scores\.csv: the scores seem to run the wrong way"):
+        metrics(file)
+    assert_right(metrics(file, distance=True))
+
+
+def test_a_failure_counts_as_a_non_match(write):
+    for cell, codes in (("", ()), ("nan", ()), ("99", (99,))):
+        found = metrics(write(CLEAN.replace("0.9", cell)), failure_codes=codes)
+        assert found.failed == 1 and found.fnmr_at_fmr["0.0001"] == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("0.55", "high"), "line 5: the score 'high' is not a number"),
+        (CLEAN.replace(",", ";").replace("0.55", "0,55"), "line 5: this score has a comma"),
+        (CLEAN.replace("7,c,0.2", ",c,0.2"), "line 7: a subject id is empty"),
+        (CLEAN.replace("probe_subject", "probe_subjct"), "Did you mean 'probe_subjct'"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        ("", "no scores"),
+    ],
+)
+def test_a_fault_is_named(write, text, message):
+    with pytest.raises(InputError, match=message):
+        metrics(write(text))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_damaged_files_give_rates_or_a_message(write, form):
+    rng, pieces = np.random.default_rng(0), b',;\t "\n\r\0#-e.9\xff\x1f'
+    for _ in range(25):
+        data = bytearray(FORMS[form].encode())
+        for at in rng.integers(len(data), size=rng.integers(1, 4)):
+            data[at : at + rng.integers(4)] = rng.choice(list(pieces), rng.integers(3)).tolist()
+        try:
+            found = metrics(write(bytes(data)))
+        except IrisFuseError as error:
+            assert "scores.csv" in str(error)
+        else:
+            assert 0 <= found.eer <= 1

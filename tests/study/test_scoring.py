@@ -1,0 +1,40 @@
+import csv
+import json
+import shutil
+
+import pytest
+
+import irisfuse
+
+
+@pytest.fixture
+def few(eyes, tmp_path):
+    for subject, name in (("001", "007"), ("002", "=1+1")):
+        shutil.copytree(eyes / subject, tmp_path / "few" / name)
+    (tmp_path / "few/007/left/3.png").write_text("not an image")
+    return tmp_path / "few"
+
+
+def test_every_pair_is_written_once_with_the_score_of_compare(run, few, tmp_path):
+    result = run("score", few, "--out", tmp_path / "s.csv")
+    assert result.exit_code == 0 and "Failed 007/left/3.png: not an image" in result.stderr
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
+    assert len({frozenset((row["reference"], row["probe"])) for row in rows}) == len(rows) == 30
+    assert {row["probe_subject"] for row in rows} == {"007", "'=1+1"}
+    for row in rows:
+        failed = "007/left/3.png" in row.values()
+        assert (row["score"] == "") == failed
+        assert int(row["match"]) == (
+            row["reference_subject"] == row["probe_subject"] and not failed
+        )
+    direct = irisfuse.compare(few / rows[0]["reference"], few / rows[0]["probe"])
+    assert float(rows[0]["score"]) == pytest.approx(direct.score, rel=1e-6)
+    found = json.loads(run("metrics", tmp_path / "s.csv", "--json").stdout)
+    assert (found["genuine"], found["impostor"], found["failed"]) == (12, 18, 5)
+    assert found["fnmr_at_fmr"]["0.0001"] == pytest.approx(2 / 12)
+
+
+def test_the_file_is_the_same_for_any_number_of_workers(eyes, tmp_path):
+    for workers in (1, 3):
+        irisfuse.score(eyes, tmp_path / f"{workers}.csv", unit="left", workers=workers)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "3.csv").read_bytes()

@@ -1,0 +1,31 @@
+import pytest
+
+import irisfuse
+from irisfuse import InputError, ModelError, Recipe
+
+
+def test_a_trained_model_runs_a_gallery(run, eyes, tmp_path):
+    (tmp_path / "r.toml").write_text(
+        'encoders = ["masek", "ma"]\ntemplate_fuser = "selective-bits"\nscore_fuser = "logistic"\n'
+    )
+    folder = tmp_path / "training"
+    irisfuse.render_dataset(folder, subjects=30, samples=3, difficulty=0.2, size=(200, 150))
+    made = run("train", folder, "--recipe", tmp_path / "r.toml", "--out", tmp_path / "m.model")
+    assert made.exit_code == 0, made.stderr
+    gallery = ["--gallery", tmp_path / "g.db"]
+    assert run("gallery", "init", "--model", tmp_path / "m.model", *gallery).exit_code == 0
+
+    def eyes_of(person, sample):
+        return [f"--{unit}={eyes / person / unit / f'{sample}.png'}" for unit in ("left", "right")]
+
+    assert run("enroll", "ann", *eyes_of("001", 1), *gallery).exit_code == 0
+    for command in (["verify", "ann"], ["identify"], ["identify", "--staged"]):
+        assert [run(*command, *eyes_of(p, 2), *gallery).exit_code for p in ("001", "002")] == [0, 1]
+
+
+def test_too_few_subjects_and_an_unfitted_recipe_are_refused(eyes):
+    few = irisfuse.open_dataset(eyes).where(lambda photo: int(photo.subject) < 9)
+    with pytest.raises(InputError, match="calibration needs 10 subjects"):
+        irisfuse.train(few)
+    with pytest.raises(ModelError, match="irisfuse train"):
+        irisfuse.open_model(Recipe(score_fuser="rvm"))
