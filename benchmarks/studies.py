@@ -4,30 +4,20 @@
 rendered into FOLDER, unless they are there already.
 """
 
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from real_sets import real_images
-from timing import report
+from timing import cost_of, report
 
 PAPERS = {"selective-bits": "CASIA-Iris-Interval", "multi-unit": "CASIA-Iris-Lamp"}
 
 
 def measure(job: str, limit: int, *arguments: object) -> None:
     """Runs one command, and prints its wall time against `limit` seconds."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "irisfuse", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    if status:
-        raise SystemExit(f"Failed: {' '.join(command)}")
-    ours = f"{wall:.1f} s ({cpu:.0f} s of CPU, {usage.ru_maxrss / 2**20:.2f} GB)"
-    report(job, ours, f"limit {limit} s", limit / wall)
+    cost = cost_of(sys.executable, "-m", "irisfuse", *arguments)
+    report(job, str(cost), f"limit {limit} s", limit / cost.wall)
 
 
 def study(folder: Path, protocol: str, limit: int) -> None:

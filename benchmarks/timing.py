@@ -1,7 +1,10 @@
 """Side-by-side timing. The machine may be noisy, so rivals take turns and each keeps its best."""
 
+import os
+import subprocess
 import time
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 
 def race(
@@ -17,6 +20,29 @@ def race(
             run()
             best[name] = min(best[name], clock() - start)
     return best
+
+
+class Cost(NamedTuple):
+    """Of one process."""
+
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s ({self.cpu:.1f} s of CPU), {self.megabytes:,.0f} MB"
+
+
+def cost_of(*command: object) -> Cost:
+    """Runs a command that must succeed. Linux counts our own peak of memory as its least."""
+    start, words = time.perf_counter(), list(map(str, command))
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {' '.join(words[:9])}")
+    return Cost(
+        time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    )
 
 
 def row(*cells: object) -> None:

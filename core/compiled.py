@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,6 +33,27 @@ class _Announcer(event.Listener):
         pass
 
 
+class _Loading:
+    """A numba context that is only made ready to load code, and not to compile any.
+
+    numba's own `refresh` imports its whole library and SciPy's BLAS: a third of a `verify`.
+    """
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return super().load_overload(sig, _Loading(target_context))
+
+
 _announcer = _Announcer()
 event.register("numba:compile", _announcer)
 
@@ -39,7 +62,7 @@ def compiled(function: F) -> F:
     """`function` as machine code that frees the GIL."""
     dispatcher, message = numba.njit(nogil=True, error_model="numpy")(function), _KEPT
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(function)
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
         message = _NOT_KEPT
     _announcer.messages[dispatcher] = message

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from irisfuse.core.blas import one_blas_thread
 from irisfuse.core.checked import blaming, broken
 from irisfuse.core.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.errors import ModelError
@@ -25,6 +26,7 @@ class Fusion:
     guard: State = field(default_factory=dict)
 
     @classmethod
+    @one_blas_thread
     def fit(cls, fuser: ScoreFuser, training: LabelledScores) -> Self:
         """Fits the fuser and, unless it is monotone by its word and by a trial, its guard."""
         with blaming(fuser):

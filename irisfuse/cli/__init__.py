@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when the command runs."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -94,4 +95,9 @@ def main() -> None:
     # Work is spread over images and pairs, so the libraries' own thread pools would only compete.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
-    cli(prog_name="irisfuse")
+    # Most objects come from imports and last to the end: searching them for cycles is wasted time.
+    gc.set_threshold(100_000)
+    try:
+        cli(prog_name="irisfuse")
+    finally:
+        gc.freeze()

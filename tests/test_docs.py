@@ -1,0 +1,100 @@
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import click
+import pytest
+
+import irisfuse
+from irisfuse.cli import cli
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def with_blocks(language):
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+
+
+def run_beside(eyes, folder, command):
+    (folder / "eyes").symlink_to(eyes)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("page", with_blocks("python"))
+def test_the_python_examples_run(page, eyes, tmp_path):
+    run_beside(eyes, tmp_path, [sys.executable, "-c", "\n".join(blocks(page, "python"))])
+
+
+@pytest.mark.parametrize("page", with_blocks("sh"))
+def test_the_shell_examples_run(page, eyes, tmp_path):
+    """But for those that install something, which .ci/wheel covers."""
+    scripts = [block for block in blocks(page, "sh") if not re.search(r"\b(uv|pip) ", block)]
+    run_beside(eyes, tmp_path, ["bash", "-ec", "\n".join(scripts)])
+
+
+@pytest.mark.parametrize("page", with_blocks("toml"))
+def test_the_recipes_and_study_files_are_valid(page):
+    for settings in map(tomllib.loads, blocks(page, "toml")):
+        if "project" not in settings:
+            (irisfuse.Protocol if "grid" in settings else irisfuse.Recipe).parse(settings, page)
+
+
+def test_the_default_recipe_is_the_documented_and_the_shipped_one():
+    documented = irisfuse.Recipe(**tomllib.loads(blocks(ROOT / "docs/formats.md", "toml")[0]))
+    assert documented == irisfuse.Recipe()
+    shipped = irisfuse.open_model().pipeline.recipe
+    assert shipped.changed(score_fuser="sum") == documented
+
+
+def commands(group=cli, prefix=""):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{name} ")
+        else:
+            yield prefix + name, command
+
+
+def test_every_command_and_option_is_in_the_reference():
+    lines = (ROOT / "docs/commands.md").read_text().splitlines()
+    for name, command in commands():
+        (line,) = (line for line in lines if re.match(rf"\| `{name}[ `]", line))
+        for option in (p for p in command.params if isinstance(p, click.Option)):
+            spellings = {*option.opts, *option.secondary_opts}
+            assert spellings & {"--json", "--gallery", *re.findall("--[a-z-]+", line)}, name
+
+
+def test_every_public_name_is_in_the_reference():
+    words = set(re.findall(r"`(\w+)", (ROOT / "docs/python.md").read_text()))
+    assert set(irisfuse.__all__) - words == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_package_is_in_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {
+        ".".join(["irisfuse", *file.parent.relative_to(ROOT).parts[top == "irisfuse" :]])
+        for top in ("irisfuse", "core", "gallery", "plugins")
+        for file in (ROOT / top).rglob("__init__.py")
+    }
+    assert set(listed) == found
