@@ -76,6 +76,8 @@ def test_a_failure_counts_as_a_non_match(write):
         (CLEAN.replace(",", ";").replace("0.55", "0,55"), "line 5: this score has a comma"),
         (CLEAN.replace("7,c,0.2", ",c,0.2"), "line 7: a subject id is empty"),
         (CLEAN.replace("probe_subject", "probe_subjct"), "Did you mean 'probe_subjct'"),
+        (FORMS["matrix"].replace("\n007,", "\n07,"), "the row '07' has no column"),
+        (FORMS["matrix"] + "Total,1.75,0.9,1.05\n", "'Total' seems to sum up"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("", "no scores"),
     ],

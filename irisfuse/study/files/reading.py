@@ -13,6 +13,8 @@ MAX_SCORE = 1e100
 JOINT = "\x1f"
 """Stands between the subject and the sample's own id in `reference` and `probe`."""
 
+_PADDING = ' \t\r"\N{NO-BREAK SPACE}'
+_SUMMARIES = ("total", "sum", "mean", "average")
 _SIDES = ("reference", "probe")
 _COLUMNS = {
     "score": ("score",),
@@ -60,7 +62,7 @@ def read_score_file(path: Path, labelled: bool = True) -> ScoreFile:
     if len(rows) > MAX_ROWS:
         raise InputError(f"{path}: more than {MAX_ROWS:,} rows.")
     _check(path, layout, rows)
-    notes = []
+    notes = _unmatched(path, rows) if layout.kind == "matrix" else []
     if layout.kind == "bare" and layout.start:
         notes.append(f"{path}: the scores were read from line {layout.start + 1} on.")
     if layout.delimiter == " " and not labelled and rows["comma"].any():
@@ -96,7 +98,7 @@ def _cells(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
     else:
         cells = {name: pl.nth(at % len(layout.first)) for name, at in wanted.items()}
         width, lead = pl.lit(len(layout.first)), pl.first()
-    trimmed = {name: cell.str.strip_chars(' \t\r"').fill_null("") for name, cell in cells.items()}
+    trimmed = {name: cell.str.strip_chars(_PADDING).fill_null("") for name, cell in cells.items()}
     comment = lead.str.starts_with("#").fill_null(False) & (layout.kind == "bare")
     frame = frame.select(**trimmed, width=width, comment=comment)
     frame = frame.with_row_index("line", layout.start + 1)
@@ -142,6 +144,23 @@ def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
     long = _cells(path, layout, wanted).unpivot(list(ids), index=["line", "reference_subject"])
     probes = pl.col("variable").replace_strict(ids)
     return long.select("line", "reference_subject", probe_subject=probes, score="value")
+
+
+def _unmatched(path: Path, rows: pl.DataFrame) -> list[str]:
+    """A note on a matrix's ids that stand on one side only. If they may be slips, an error."""
+    down, across = ({name.removesuffix(JOINT) for name in rows[side].unique()} for side in _SIDES)
+    if not (alone := sorted(down ^ across)):
+        return []
+    if len(down) == len(across):
+        raise InputError(
+            f"{path}: the row {min(down - across)!r} has no column, and the column "
+            f"{min(across - down)!r} no row. Spell ids alike on both sides or, if these are "
+            "different subjects, list the pairs in a CSV."
+        )
+    for name in alone:
+        if name.lower().rstrip("s:") in _SUMMARIES:
+            raise InputError(f"{path}: {name!r} seems to sum up scores. Remove that row or column.")
+    return [f"{path}: ids such as {alone[0]!r} ({len(alone):,} in all) have impostor scores only."]
 
 
 def _typed(text: pl.LazyFrame) -> pl.LazyFrame:

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
+import cv2
 import numpy as np
 
 from irisfuse.core.contracts import Segmenter, State
@@ -60,6 +61,7 @@ class NeuralSegmenter(Segmenter):
             (x, y), radius = limbus.centre, max(limbus.radius, 1)
         pupil = outline(logits[0], window, _PUPIL_STIFFNESS, "pupil")
         clear = logits[2:].reshape(2, 2, _CROP // 2, -1).transpose(2, 0, 3, 1).reshape(_CROP, -1)
+        clear = cv2.erode(clear, np.ones((3, 3)))  # what hides the iris also shades its margin
         return Segmentation(pupil, limbus, window.positive(clear, image.shape))
 
     def _is_another(self, image: Grey, sighting: Sighting, limbus: Contour) -> bool:
