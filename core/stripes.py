@@ -10,6 +10,8 @@ from irisfuse.core.values import Array, Contour, Texture
 _PLANE, _PLANE_RADIUS = 128, 40
 _SUSPECT, _CLEAN = 0.24, 0.17
 _MOST_WAVES = 8
+_WAVES = np.hypot(np.arange(_PLANE // 2)[:, None], np.fft.fftfreq(_PLANE, 1 / _PLANE)) >= 3
+"""A longer wave is lighting, and a fit of it has no bounds."""
 
 
 def destriped(survey: Survey, texture: Texture) -> tuple[Texture, float]:
@@ -31,10 +33,10 @@ def destriped(survey: Survey, texture: Texture) -> tuple[Texture, float]:
     pixels, values, removed = texture.pixels, contrast(survey.pixels), 0
     while True:
         limit = 2 * np.abs(values).sum() / weight.sum()
-        plane = np.bincount(cells, values.clip(-limit, limit), _PLANE**2).astype(np.float32)
-        plane = plane.reshape(_PLANE, _PLANE)
+        tame = values.clip(-limit, limit)  # or a lid's straight edge would pass for a wave
+        plane = np.bincount(cells, tame, _PLANE**2).astype(np.float32).reshape(_PLANE, _PLANE)
         spectrum = cv2.dft(plane, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
-        power = np.abs(spectrum[: _PLANE // 2]).ravel() ** 2
+        power = (np.abs(spectrum[: _PLANE // 2, :, 0]) * _WAVES).ravel() ** 2
         prominence = float(power.max() / (np.linalg.norm(power) + 1e-9))
         if prominence < (_CLEAN if removed else _SUSPECT) or removed == _MOST_WAVES:
             return Texture(pixels, texture.mask), prominence
@@ -42,7 +44,7 @@ def destriped(survey: Survey, texture: Texture) -> tuple[Texture, float]:
         x, y = _on_plane(limbus, *sheet_grid(survey.segmentation, *pixels.shape))
         waves = np.stack([wave(across * x + down * y) for wave in (np.cos, np.sin)])
         seen = np.stack([contrast(surveyed(wave)) for wave in waves], axis=1)
-        fit = np.linalg.lstsq(seen, values)[0]
+        fit = np.linalg.lstsq(seen, tame)[0]
         pixels, values = pixels - np.tensordot(fit, waves, 1), values - seen @ fit
         removed += 1
 

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 import irisfuse
-from irisfuse import Scene, UnusableImageError, render_eye, render_sample
+from irisfuse import Scene, Texture, UnusableImageError, render_eye, render_sample
 from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.stripes import destriped
+from irisfuse.core.survey import Survey, featureless
 
 
 def disc(seed):
@@ -76,3 +78,13 @@ def test_the_visible_share_follows_the_lid(lid):
     eye = render_eye(1, Scene(upper_lid=lid, lashes=0))
     true = RubberSheet().unwrap(eye.image, eye.truth).mask.mean()
     assert irisfuse.inspect(eye.image).quality.visible == pytest.approx(true, abs=0.06)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_bright_iris_full_of_burnt_out_spots_keeps_its_brightness(seed):
+    eye = render_eye(seed, Scene(seed=seed))
+    image = np.clip(eye.image.astype(int) + 135, 0, 255).astype(np.uint8)
+    texture = RubberSheet().unwrap(image, eye.truth)
+    texture = Texture(texture.pixels, texture.mask & ~featureless(texture.pixels))
+    cleaned, _ = destriped(Survey(image, eye.truth, texture), texture)
+    assert np.abs(cleaned.pixels - texture.pixels).max() < 10
