@@ -36,7 +36,7 @@ LIMITS = (
         "from closer",
     ),
     Limit(
-        "visible", 0.4, np.inf,
+        "visible", 0.35, np.inf,
         "only {value:.0%} of the iris is visible ({least:.0%} is needed to enrol)",
         "with the eye wide open and no glare",
     ),

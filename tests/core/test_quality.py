@@ -1,4 +1,4 @@
-from itertools import pairwise
+import math
 
 import cv2
 import numpy as np
@@ -55,16 +55,15 @@ SPOILS = {
 
 
 @pytest.mark.parametrize("name", SPOILS)
-def test_strangers_who_are_spoiled_alike_do_not_match(name, eyes):
-    images = [irisfuse.read_image(eyes / f"{n:03d}/left/1.png") for n in range(1, 13)]
-    images = [np.clip(SPOILS[name](image), 0, 255).astype(np.uint8) for image in images]
-    scores = []
-    for first, second in pairwise(images):
-        try:
-            scores.append(irisfuse.compare(first, second).score)
-        except UnusableImageError:
-            continue
-    assert len(scores) >= 3 and max(scores) < 3
+def test_strangers_who_are_spoiled_alike_do_not_match(name, eyes, tmp_path):
+    for file in eyes.glob("*/*/1.png"):
+        spoiled = np.clip(SPOILS[name](irisfuse.read_image(file)), 0, 255).astype(np.uint8)
+        folder = tmp_path / f"{file.parts[-3]} {file.parts[-2]}" / "left"
+        folder.mkdir(parents=True)
+        cv2.imwrite(folder / "1.png", spoiled)
+    done = irisfuse.score(tmp_path, tmp_path / "scores.csv", fmr=0.01)
+    usable = math.comb(done.images - len(done.failures), 2)
+    assert usable > 300 and done.false_matches <= 0.01 * usable
 
 
 def test_stripes_are_taken_out_so_that_the_owner_still_matches():

@@ -57,6 +57,8 @@ def cmc(study: Study, rows: Sequence[int]) -> Figure:
         ranks, shares = list(map(int, rates)), 100 * np.array(list(rates.values()))
         lines += axes.plot(ranks, shares, marker=".", **line_style(place))
         axes.set_xticks(ranks)
+    low = min(axes.get_ylim()[0], 99.9)
+    axes.set_ylim(low, min(axes.get_ylim()[1], 100 + (100 - low) / 20))
     axes.ticklabel_format(axis="y", useOffset=False)
     add_legend(axes, lines, [study.results[row].name for row in rows])
     return figure

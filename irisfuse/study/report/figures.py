@@ -82,7 +82,10 @@ def _figures(
             fused.setdefault(outcome.contender.sources, []).append(row)
     for number, rows in enumerate(list(fused.values())[:_SCATTERS], 1):
         if figure := score_plots.scatter(study, rows[:_METHODS_A_FIGURE], sources):
-            caption = "Test pairs of the first split, and each fuser's boundary at FMR 0.01%."
+            caption = (
+                "Test pairs of the first split, up to the genuine median, and each fuser's "
+                "boundary at FMR 0.01%."
+            )
             yield f"boundaries-{number}", "Boundaries", caption, figure
     if reliability:
         caption = "Bit reliability on the training subjects. Each panel is laid out as its code is."

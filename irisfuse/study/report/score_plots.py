@@ -52,6 +52,11 @@ def scatter(study: Study, rows: Sequence[int], sources: Sequence[str]) -> Figure
     for points, size, colour in zip(clouds, (3, 4.5), ("#f0b48a", "#8a93a6"), strict=True):
         axes.plot(*points.T, ".", markersize=size, markeredgewidth=0, color=colour, rasterized=True)
         handles.append(Line2D([], [], linestyle="", marker="o", color=colour))
+    if all(map(len, clouds)):  # the boundaries run close to the impostors
+        reach = np.maximum(np.median(genuine, axis=0), clouds[0].max(axis=0))
+        starts = np.array([axes.get_xlim()[0], axes.get_ylim()[0]])
+        right, top = reach + (reach - starts) / 20
+        axes.set(xlim=(None, right), ylim=(None, top))
     mesh = np.meshgrid(np.linspace(*axes.get_xlim(), _GRID), np.linspace(*axes.get_ylim(), _GRID))
     nodes = np.stack(mesh, axis=-1).reshape(-1, 2)
     quality = None if pairs.quality is None else np.median(pairs.quality, axis=0) + 0 * nodes
