@@ -1,6 +1,7 @@
 """Two small networks, trained on rendered eyes only by the script in training/."""
 
 import math
+from contextlib import suppress
 from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
@@ -13,7 +14,7 @@ from irisfuse.core.errors import NoIrisError, UnusableImageError
 from irisfuse.core.quality import screen
 from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import Array, Contour, Grey, Segmentation
-from irisfuse.plugins.segmenters.neural.boundary import outline
+from irisfuse.plugins.segmenters.neural.boundary import outline, vagueness
 from irisfuse.plugins.segmenters.neural.locator import Sighting, sightings
 from irisfuse.plugins.segmenters.neural.window import Window
 
@@ -22,6 +23,8 @@ _CROP_RADIUS = 48
 _PUPIL_STIFFNESS = (0.01, 0.1)
 _LIMBUS_STIFFNESS = (0.3, 100.0)
 _SIZE_RATIO = 2
+_MOST_DOUBT = 3.15  # a sure outline has 2.7 to 3
+_OTHER_SCALES = (0.75, 1.0, 1.2)
 
 
 class NeuralSegmenter(Segmenter):
@@ -50,7 +53,19 @@ class NeuralSegmenter(Segmenter):
         return segmentation
 
     def _outline(self, image: Grey, sighting: Sighting) -> Segmentation:
-        x, y, radius = sighting
+        """A close-up at the wrong scale can mislead, so a doubtful outline gets other tries."""
+        attempts = [self._attempt(image, *sighting)]
+        doubt, first = attempts[0]
+        for factor in _OTHER_SCALES if doubt > _MOST_DOUBT else ():
+            with suppress(NoIrisError):
+                radius = max(factor * first.limbus.radius, 1)
+                attempts.append(self._attempt(image, *first.pupil.centre, radius))
+        return min(attempts, key=lambda attempt: attempt[0])[1]
+
+    def _attempt(
+        self, image: Grey, x: float, y: float, radius: float
+    ) -> tuple[float, Segmentation]:
+        """The doubt grows with the limbus's vagueness, and as the pupil lies off its centre."""
         for _ in range(3):
             window = Window(x, y, radius / _CROP_RADIUS, _CROP)
             logits = self._run("outliner", window.view(image))
@@ -62,7 +77,8 @@ class NeuralSegmenter(Segmenter):
         pupil = outline(logits[0], window, _PUPIL_STIFFNESS, "pupil")
         clear = logits[2:].reshape(2, 2, _CROP // 2, -1).transpose(2, 0, 3, 1).reshape(_CROP, -1)
         clear = cv2.erode(clear, np.ones((3, 3)))  # what hides the iris also shades its margin
-        return Segmentation(pupil, limbus, window.positive(clear, image.shape))
+        doubt = vagueness(logits[1]) + 2 * math.dist(pupil.centre, limbus.centre) / radius
+        return doubt, Segmentation(pupil, limbus, window.positive(clear, image.shape))
 
     def _is_another(self, image: Grey, sighting: Sighting, limbus: Contour) -> bool:
         """Whether a close-up bears out a second sighting. A nostril or a hinge is no iris."""

@@ -44,3 +44,9 @@ def outline(logits: Array, window: Window, stiffness: tuple[float, float], what:
     x, y = window.to_image(2 * (x + fit[1]) + 0.5, 2 * (y + fit[2]) + 0.5)
     fit[1:3] = 0
     return Contour.from_radii(x, y, _AT_POINTS @ fit * (2 * window.scale))
+
+
+def vagueness(logits: Array) -> float:
+    """How much of the map is undecided, for the size of its disc."""
+    inside = 0.5 + 0.5 * np.tanh(logits / 2)
+    return float((inside * (1 - inside)).sum() / np.sqrt(inside.sum()))

@@ -46,6 +46,15 @@ def test_a_changed_image_matches_its_original(name):
     assert irisfuse.compare(EYE, CHANGES[name](EYE)).match
 
 
+@pytest.mark.parametrize("factor", [0.7, 1.5])
+def test_a_poor_first_guess_of_the_size_is_put_right(factor):
+    for person in range(6):
+        eye = render_sample(10**6 + person, difficulty=0.5)
+        limbus = eye.truth.limbus
+        found = SEGMENTER._outline(eye.image, (*limbus.centre, factor * limbus.radius))
+        assert found.limbus.radius == pytest.approx(limbus.radius, rel=0.04)
+
+
 @pytest.mark.parametrize("gap", [0, 300])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_frame_with_two_irises_is_refused(axis, gap):
