@@ -7,7 +7,7 @@ references and each rotation has its own accumulator: no sum across a vector is 
 import numpy as np
 
 from irisfuse.core.hamming_tile import LANES, LINE, scan
-from irisfuse.core.parallel import ordered_map, worker_count
+from irisfuse.core.parallel import ordered_map
 from irisfuse.core.values import Array
 
 __all__ = ["LANES", "best_counts", "tiled"]
@@ -47,11 +47,11 @@ def best_counts(probes: Array, tiles: Array, weigh: bool = True, workers: int | 
     if threads < 2 or workers == 1:
         scan(probes, tiles, 0, len(tiles), weigh, out)
         return out
-    threads = min(threads, worker_count(workers))
+    shares = min(threads, 64)  # small ones, so that a core that starts late holds nobody up
 
     def scan_share(share: int) -> None:
-        start, stop = (len(tiles) * edge // threads for edge in (share, share + 1))
+        start, stop = (len(tiles) * edge // shares for edge in (share, share + 1))
         scan(probes, tiles, start, stop, weigh, out)
 
-    list(ordered_map(scan_share, range(threads), threads))
+    list(ordered_map(scan_share, range(shares), workers))
     return out

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 from irisfuse.core.blas import one_blas_thread
 
 T = TypeVar("T")
@@ -31,6 +33,9 @@ def ordered_map(
 ) -> Iterator[R]:
     """Like `map`, in threads, working only a little ahead of the consumer."""
     threads = worker_count(workers)
+    # Once glibc has freed one buffer this large, it reuses smaller ones, where it would hand
+    # each back to the system and fault it in again.
+    np.empty(31 * 2**20, np.uint8)
     # Here and not in the pool: threadpoolctl heeds only the thread that first set a limit.
     with one_blas_thread:
         yield from map(function, items) if threads == 1 else _pooled(function, items, threads)

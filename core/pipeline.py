@@ -1,6 +1,6 @@
 """From an image to a template. Galleries and studies share this code."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,9 @@ from irisfuse.core.redundancy import redundancy
 from irisfuse.core.sheet import NEUTRAL, ring_mean
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import UNITS, Array, Bools, Grey, IrisCode, Segmentation, Texture, Unit
+
+Encoded = dict[Hashable, tuple[IrisCode, float]]
+"""What pipelines have made of one texture, so that those with an encoder in common run it once."""
 
 _UPRIGHT = np.zeros(1, int)
 
@@ -81,13 +84,13 @@ class Pipeline:
             raise
         return Capture(image_name(source), image, segmentation, sheet.corrected(texture), quality)
 
-    def reference(self, texture: Texture, unit: Unit) -> Template:
+    def reference(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
         """The template to store."""
-        return self._template(texture, _UPRIGHT, self._template_fuser(unit))
+        return self._template(texture, _UPRIGHT, self._template_fuser(unit), encoded)
 
-    def probe(self, texture: Texture, unit: Unit) -> Template:
+    def probe(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
         """The template at every rotation of the recipe."""
-        return self._template(texture, self.recipe.shifts, self._template_fuser(unit))
+        return self._template(texture, self.recipe.shifts, self._template_fuser(unit), encoded)
 
     def degrees(self, shift: int) -> float:
         """A `Comparison.shift` as the probe's clockwise turn from the reference."""
@@ -137,16 +140,33 @@ class Pipeline:
                 codes[part] = checked_code(encoder, encoder.encode(self.canary))
         return codes
 
+    @cached_property
+    def _identities(self) -> dict[str, Hashable]:
+        """Equal for encoders that give the same codes. One with a state is like no other."""
+        return {
+            part: (type(e), e.model_dump_json(), self.recipe.masks, object() if e.state else None)
+            for part, e in self.encoders.items()
+        }
+
     def _template_fuser(self, unit: Unit) -> TemplateFuser | None:
         if self.recipe.template_fuser and unit not in self.template_fusers:
             raise ModelError(f"The model was not trained on {unit} eyes.")
         return self.template_fusers.get(unit)
 
     @one_blas_thread
-    def _template(self, texture: Texture, shifts: Array, fuser: TemplateFuser | None) -> Template:
-        upright = {part: self.encode(part, texture) for part in self.encoders}
-        codes = {part: self._turned(part, texture, code, shifts) for part, code in upright.items()}
-        repeats = {part: redundancy(code) for part, code in upright.items()}
+    def _template(
+        self,
+        texture: Texture,
+        shifts: Array,
+        fuser: TemplateFuser | None,
+        encoded: Encoded | None = None,
+    ) -> Template:
+        codes, repeats, known = {}, {}, {} if encoded is None else encoded
+        for part, identity in self._identities.items():
+            if (key := (identity, shifts.tobytes())) not in known:
+                upright = self.encode(part, texture)
+                known[key] = self._turned(part, texture, upright, shifts), redundancy(upright)
+            codes[part], repeats[part] = known[key]
         if fuser is None:
             return Template({part: Part.pack(code, repeats[part]) for part, code in codes.items()})
         with blaming(fuser):
@@ -154,7 +174,7 @@ class Pipeline:
         if fused.bits.shape[:-1] != (len(shifts),):
             raise broken(fuser, f"returned shape {fused.bits.shape} for {len(shifts)} rotations")
         # Fusion scatters neighbouring bits, so the sources' redundancy stands in for its own.
-        sizes = [code.bits.size for code in upright.values()]
+        sizes = [code.bits.size for code in codes.values()]
         mean = float(np.average(list(repeats.values()), weights=sizes))
         return Template({fuser.name: Part.pack(fused, mean)})
 

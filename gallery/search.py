@@ -82,9 +82,6 @@ class Shelves:
         alone = len(wanted) < 2
         # Shelves that are used once are small, so as never to leave the CPU's cache.
         span = BLOCK_SAMPLES if self.keep else _STREAMED_SAMPLES
-        # Once glibc has freed one buffer this large, it reuses smaller ones, where it would hand
-        # each back to the system and fault it in again.
-        np.empty(31 * 2**20, np.uint8)
 
         def load(block: _Block) -> Iterator[Shelf]:
             first = block[0] * BLOCK_SAMPLES

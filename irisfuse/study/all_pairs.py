@@ -9,7 +9,8 @@ import numpy as np
 
 from irisfuse.core.comparison import Bank
 from irisfuse.core.parallel import Progress, ordered_map, silent
-from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.pipeline import Encoded, Pipeline
+from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Bools, Floats, Texture, Unit
 from irisfuse.datasets import Photo
@@ -48,17 +49,21 @@ class References:
     usable: Bools
 
     @classmethod
-    def of(cls, matcher: Matcher, samples: Sequence[Sample], workers: int | None) -> Self:
+    def of(
+        cls, matchers: Sequence[Matcher], samples: Sequence[Sample], workers: int | None
+    ) -> list[Self]:
         """Encodes the samples. The canary holds the place of one that has no texture."""
-        pipeline, unit, textures = matcher.pipeline, matcher.unit, matcher.textures_of(samples)
-
-        def reference(raw: RawTexture | None) -> Template:
-            texture = raw.corrected(pipeline.recipe.sheet) if raw else pipeline.canary
-            return pipeline.reference(texture, unit)
-
-        bank = Bank.of(list(ordered_map(reference, textures, workers))) if any(textures) else None
-        shown = np.array([unit in sample.photos for sample in samples], bool)
-        return cls(pipeline, unit, bank, shown, np.array([bool(raw) for raw in textures], bool))
+        raws = zip(*(matcher.textures_of(samples) for matcher in matchers), strict=True)
+        made, sides = list(ordered_map(partial(_templates, matchers, False), raws, workers)), []
+        for at, matcher in enumerate(matchers):
+            pipeline, unit, templates = matcher.pipeline, matcher.unit, [row[at] for row in made]
+            bank = None
+            if any(templates):
+                canary = pipeline.reference(pipeline.canary, unit)
+                bank = Bank.of([template or canary for template in templates])
+            shown = np.array([unit in sample.photos for sample in samples], bool)
+            sides.append(cls(pipeline, unit, bank, shown, np.array([*map(bool, templates)], bool)))
+        return sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,7 @@ def all_pairs(
     if isinstance(workers, Cluster):
         for matcher in matchers:
             workers.check_plugins(matcher.pipeline)
-    sides = [References.of(matcher, samples, threads_of(workers)) for matcher in matchers]
+    sides = References.of(matchers, samples, threads_of(workers))
 
     def tile(start: int) -> Tile:
         probes = samples[start : start + step]
@@ -106,25 +111,40 @@ def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pair
     earlier = np.tri(tile.stop - tile.start, tile.stop, tile.start - 1, dtype=bool)
     probe, reference = np.nonzero(earlier)
     samples = np.stack([reference, probe + tile.start], axis=1, dtype=np.int32)
+    made = [_templates(sides, True, raws) for raws in zip(*tile.textures, strict=True)]
     planes = np.concatenate(
-        [_planes(side, tile, raws) for side, raws in zip(sides, tile.textures, strict=True)], axis=1
+        [_planes(side, tile, [row[at] for row in made]) for at, side in enumerate(sides)], axis=1
     )
     scores, quality = (np.stack([source[earlier] for source in kind], axis=1) for kind in planes)
     owners = subjects[samples]
     return Pairs(owners[:, 0] == owners[:, 1], scores, samples, owners, quality)
 
 
-def _planes(side: References, tile: Tile, raws: Sequence[RawTexture | None]) -> Floats:
+def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) -> Floats:
     """(2, parts, probes, references): the scores, then the quality."""
     pipeline, start, stop = side.pipeline, tile.start, tile.stop
     planes = np.full((2, len(pipeline.parts), stop - start, stop), np.nan, np.float32)
     planes[0][:, side.shown[start:stop, None] & side.shown[:stop]] = FAILED
-    textures: list[Texture] = [raw.corrected(pipeline.recipe.sheet) for raw in raws if raw]
-    if side.bank and textures:
-        probes = [pipeline.probe(texture, side.unit) for texture in textures]
+    if side.bank and (probes := [template for template in templates if template]):
         outcome = side.bank.compare(probes, pipeline.recipe.scale, stop, workers=1)
         rows, usable = side.usable[start:stop], side.usable[:stop]
         for index, part in enumerate(outcome.values()):
             for plane, values in zip(planes[:, index], (part.score, part.quality), strict=True):
                 plane[rows] = np.where(usable, values, plane[rows])
     return planes
+
+
+def _templates(
+    makers: Sequence[Matcher | References], as_probe: bool, raws: Sequence[RawTexture | None]
+) -> list[Template | None]:
+    """One sample's template by each maker. Those with a texture in common share the work."""
+    work: dict[tuple[RawTexture, RubberSheet], tuple[Texture, Encoded]] = {}
+
+    def template(maker: Matcher | References, raw: RawTexture) -> Template:
+        pipeline, sheet = maker.pipeline, maker.pipeline.recipe.sheet
+        if (raw, sheet) not in work:
+            work[raw, sheet] = raw.corrected(sheet), {}
+        texture, encoded = work[raw, sheet]
+        return (pipeline.probe if as_probe else pipeline.reference)(texture, maker.unit, encoded)
+
+    return [template(m, raw) if raw else None for m, raw in zip(makers, raws, strict=True)]

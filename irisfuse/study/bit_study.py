@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.pipeline import Encoded, Pipeline
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array, IrisCode, Texture, Unit
 from irisfuse.study.all_pairs import Matcher
@@ -39,13 +39,13 @@ class SlicedPipeline(Pipeline):
         ends = self.edges[1:]
         return [f"{order} {kind} {end}" for order in _ORDERS for kind in _MEASURES for end in ends]
 
-    def reference(self, texture: Texture, unit: Unit) -> Template:
+    def reference(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
         """The template to store."""
-        return self._sliced(super().reference(texture, unit))
+        return self._sliced(super().reference(texture, unit, encoded))
 
-    def probe(self, texture: Texture, unit: Unit) -> Template:
+    def probe(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
         """The template at every rotation."""
-        return self._sliced(super().probe(texture, unit))
+        return self._sliced(super().probe(texture, unit, encoded))
 
     def _sliced(self, template: Template) -> Template:
         (whole,) = template.parts.values()
