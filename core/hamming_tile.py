@@ -38,6 +38,9 @@ class _Tile:
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         self.ir = builder
+        # Or a vector that spills to the stack may straddle two pages, which is very slow.
+        builder.function.attributes.alignstack = LINE
+        builder.function.attributes.add("noinline")
         self.probe, tile, self.out = (
             context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)
         )
