@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # as irisfuse does, for the rivals that use onnxruntime
+
 
 def race(
     rivals: Mapping[str, Callable[[], object]],

@@ -33,6 +33,7 @@ SUFFIXES = frozenset(
 )
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "JPEG2000", "WEBP")
 _DEPTHS = (8, 10, 12, 14, 16)
+_HOT_PIXELS = 12  # a sensor's faults, which say nothing of its depth
 
 # MAX_PIXELS is the lower limit, and its error names the file.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -91,6 +92,8 @@ def _to_bytes(pixels: Array, name: str) -> Grey:
             raise InputError(f"{name}: pixel values must lie between 0 and 65535.")
         if pixels.dtype.kind in "bf":
             pixels = np.rint(pixels * (255.0 if brightest <= 1 else 1.0))
-        depth = next(depth for depth in _DEPTHS if brightest < 2**depth)
+        rank = max(pixels.size - 1 - _HOT_PIXELS, 0)
+        usual = np.partition(pixels, rank, axis=None)[rank]
+        depth = next(depth for depth in _DEPTHS if usual < 2**depth)
         pixels = np.minimum(pixels.astype(np.uint32) >> (depth - 8), 255).astype(np.uint8)
     return np.ascontiguousarray(pixels)

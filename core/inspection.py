@@ -60,5 +60,6 @@ class Inspection(Capture):
         Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         files = [Path(folder, f"{stem}-{name}.png") for name in pictures]
         for file, picture in zip(files, pictures.values(), strict=True):
+            file.touch(0o600)
             Image.fromarray(picture).save(file)
         return files

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 MATCH, NO_MATCH, ERROR, UNUSABLE_IMAGE = 0, 1, 2, 3
+_TAKE_EYES = ("enroll", "verify", "identify")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 COMMANDS = {
@@ -60,6 +61,8 @@ class _Commands(click.Group):
             raise
         except click.ClickException as error:
             error.show()
+            if "extra argument" in error.message and ctx.invoked_subcommand in _TAKE_EYES:
+                warn("Put --left or --right before each image.")
             ctx.exit(ERROR)
         except (KeyboardInterrupt, click.Abort):
             warn("Interrupted.")

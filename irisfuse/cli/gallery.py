@@ -46,6 +46,8 @@ def init(
     """Make an empty gallery. It keeps its model for good."""
     Gallery.create(gallery.path, irisfuse.open_model(model), fmr=fmr, fpir=fpir, policy=policy)
     gallery_options.say_rules(gallery, as_json)
+    if model and model.suffix.lower() == ".toml":
+        warn("The recipe was calibrated on rendered eyes. `irisfuse train` does it on real ones.")
 
 
 @gallery.command("set")

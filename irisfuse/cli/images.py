@@ -88,8 +88,8 @@ def inspect(
         if not as_json:
             for line in found.describe():
                 say(line)
+            if out:
+                say(f"  pictures {out / stem}-*.png")
     if as_json:
         say_json({"images": reports})
-    elif out and stems:
-        say(f"Pictures are in {out}.")
     ctx.exit(min(failures, default=MATCH))

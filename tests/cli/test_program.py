@@ -79,3 +79,14 @@ def test_the_demo_overwrites_nothing_but_its_own(run, tmp_path):
     (tmp_path / "demo.db").write_text("mine")
     assert run("demo", "--out", tmp_path).exit_code == 2
     assert (tmp_path / "demo.db").read_text() == "mine"
+
+
+def test_a_comparison_leaves_nothing_of_onnxruntimes_telemetry(eyes, tmp_path):
+    kept = {k: v for k, v in os.environ.items() if k in ("PATH", "NUMBA_CACHE_DIR")}
+    command = [*PROGRAM, "compare", eyes / "001/left/1.png", eyes / "001/left/2.png"]
+    subprocess.check_output(command, env=kept | {"HOME": str(tmp_path)})
+    assert not list(tmp_path.rglob("*onnxruntime*"))
+
+
+def test_an_image_without_its_side_gets_a_hint(run):
+    assert "Put --left or --right" in run("verify", "ann", "a.png", "--gallery", "g.db").stderr

@@ -79,3 +79,9 @@ def test_too_many_pixels_are_refused_from_the_header_alone(tmp_path, side):
     (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT"))
     with pytest.raises(InputError, match="more than 64,000,000 pixels"):
         read_image(tmp_path / "huge.png")
+
+
+def test_a_hot_pixel_does_not_darken_a_10_bit_image():
+    pixels = DEEP << 2
+    pixels[0, 0] = 65535
+    np.testing.assert_array_equal(read_image(pixels)[1:], EYE[1:])

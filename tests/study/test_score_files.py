@@ -79,6 +79,7 @@ def test_a_failure_counts_as_a_non_match(write):
         (FORMS["matrix"].replace("\n007,", "\n07,"), "the row '07' has no column"),
         (FORMS["matrix"] + "Total,1.75,0.9,1.05\n", "'Total' seems to sum up"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        ("reference_subject,probe_subject,score\na,b,zzz\n", "line 2: the score 'zzz'"),
         ("", "no scores"),
     ],
 )

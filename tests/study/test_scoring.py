@@ -38,3 +38,20 @@ def test_the_file_is_the_same_for_any_number_of_workers(eyes, tmp_path):
     for workers in (1, 3):
         irisfuse.score(eyes, tmp_path / f"{workers}.csv", unit="left", workers=workers)
     assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "3.csv").read_bytes()
+
+
+def test_no_gallery_or_image_is_written_over(run, few, tmp_path):
+    for precious in (irisfuse.Gallery.create(tmp_path / "g.db").path, few / "007/left/1.png"):
+        before = precious.read_bytes()
+        assert run("score", few, "--out", precious).exit_code == 2
+        assert precious.read_bytes() == before
+
+
+def test_our_file_joins_a_studys_export_whichever_image_is_the_probe(eyes, tmp_path):
+    data = irisfuse.open_dataset(eyes).where(lambda p: p.unit == "left" and int(p.subject) < 9)
+    irisfuse.score(data, tmp_path / "s.csv")
+    irisfuse.run_study(data, irisfuse.Protocol(splits=1, train_share=0), tmp_path, export=True)
+    study = irisfuse.fuse(
+        [tmp_path / "s.csv", *tmp_path.glob("scores/*")], fusers=["sum"], splits=1
+    )
+    assert {(result.genuine, result.impostor) for result in study.results} == {(12, 54)}

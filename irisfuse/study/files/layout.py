@@ -94,7 +94,8 @@ def _with_header(head: dict[int, str], labelled: bool) -> Layout | None:
             names = [column_name(cell) for cell in cells]
             if "score" in names and len(cells) > 1:
                 column = names.index("score")
-                if any(row[column:] and _is_score(row[column]) for row in below):
+                ours = any(name.startswith("probe_subject") for name in names)
+                if ours or any(row[column:] and _is_score(row[column]) for row in below):
                     return Layout("named", index, delimiter, tuple(cells))
             elif labelled and delimiter != " " and _heads_matrix(cells, below):
                 return Layout("matrix", index, delimiter, tuple(cells))

@@ -37,7 +37,7 @@ class ScoreTable:
                         f"{file.path}: it has no ids, so it can't be joined to others."
                     )
                 return cls(Pairs(file.rows["genuine"].to_numpy(), _scores(file)[:, None]), None)
-        unordered = all(file.unordered for file in files)
+        unordered = any(file.unordered for file in files)
         names, is_probe, numbers = _samples(files, unordered)
         keys = [np.ravel_multi_index(tuple(rows.T), (len(names),) * 2) for rows in numbers]
         joined, scores, distinct = _join(files, keys)

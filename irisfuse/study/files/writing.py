@@ -4,12 +4,13 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.images import SUFFIXES
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -42,6 +43,8 @@ def replacing(
     """A file that takes the place of `path` once it is complete. A pipe is written directly."""
     if path.resolve() in [Path(s).resolve() for s in sources if isinstance(s, str | Path)]:
         raise InputError(f"{path}: this is an input. Write to another file.")
+    if _is_irreplaceable(path):
+        raise InputError(f"{path}: this is a gallery or an image. Write to another file.")
     direct = path.exists() and not path.is_file()
     target = path if direct else path.resolve()
     draft = path if direct else target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
@@ -59,3 +62,11 @@ def replacing(
     finally:
         if not direct:
             draft.unlink(missing_ok=True)
+
+
+def _is_irreplaceable(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(6) == b"SQLite" or path.suffix.lower() in SUFFIXES
+    return False

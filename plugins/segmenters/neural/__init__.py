@@ -1,6 +1,7 @@
 """Two small networks, trained on rendered eyes only by the script in training/."""
 
 import math
+import os
 from contextlib import suppress
 from functools import cached_property, partial
 from importlib.resources import files
@@ -96,8 +97,11 @@ class NeuralSegmenter(Segmenter):
 
     @cached_property
     def _sessions(self) -> dict[str, Any]:
+        # Or it keeps a device id, and reports to its maker over the network.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         return {
