@@ -30,7 +30,7 @@ _MERITS = ir.VectorType(ir.DoubleType(), LANES)
 def plan(cpu_features: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The rotations in a pass and the words in a group, each largest first."""
     # Sixes, then fives, cover most numbers of rotations exactly.
-    return ((6, 5), (1,)) if "+avx512vpopcntdq" in cpu_features else ((1,), (31, 7, 1))
+    return ((6, 5), (1,)) if "+avx512vpopcntdq" in cpu_features else ((1,), (31, 7, 3, 1))
 
 
 class _Tile:
@@ -144,12 +144,12 @@ class _Tile:
 
     def keep_if_better(self, differing: Any, compared: Any, rotation: Any, masked: bool) -> None:
         b = self.ir
-        merit = b.sitofp(b.sub(compared, b.add(differing, differing)), _MERITS)
+        merit = self.real(b.sub(compared, b.add(differing, differing)))
         if masked:  # the merit's signed square needs no root
             positive = b.fcmp_ordered(">", merit, _MERITS(None))
             squared = b.fmul(merit, b.select(positive, merit, b.fneg(merit)))
             none = b.icmp_signed("==", compared, _WORDS(None))
-            count = b.sitofp(b.select(none, _WORDS([1] * LANES), compared), _MERITS)
+            count = self.real(b.select(none, _WORDS([1] * LANES), compared))
             merit = b.fdiv(b.select(self.weigh, squared, merit), count)
         better = b.fcmp_ordered(">", merit, b.load(self.best_merit))
         values = (merit, differing, compared, self.spread(rotation))
@@ -174,6 +174,10 @@ class _Tile:
 
     def add(self, slot: Any, amount: Any) -> None:
         self.ir.store(self.ir.add(self.ir.load(slot), amount), slot)
+
+    def real(self, counts: Any) -> Any:
+        """By way of 32 bits, since AVX2 converts 64-bit integers one at a time."""
+        return self.ir.sitofp(self.ir.trunc(counts, _COUNTS), _MERITS)
 
     def spread(self, word: Any) -> Any:
         single = self.ir.insert_element(_WORDS(None), word, _I32(0))
