@@ -103,7 +103,9 @@ def test_fusion_takes_the_best_bits_with_their_masks():
 
 
 def test_a_fused_probe_finds_its_turned_reference():
-    recipe = Recipe(encoders=["ma", "ko"], template_fuser="selective-bits", max_shift=8)
+    recipe = Recipe(
+        encoders=["ma", "ko"], template_fuser="selective-bits", max_shift=8, shift_step=2
+    )
     pixels = np.random.default_rng(0).normal(128, 20, (3, 64, 512)).astype(np.float32)
     textures = [Texture(one, np.ones((64, 512), bool)) for one in pixels]
     pipeline = Pipeline.of(recipe).fitted(textures * 2, np.arange(6) % 3, ["left"] * 6)
