@@ -40,7 +40,7 @@ def cost_of(*command: object) -> Cost:
     start, words = time.perf_counter(), list(map(str, command))
     process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, 3):  # `inspect` may meet an unusable image
         raise SystemExit(f"Failed: {' '.join(words[:9])}")
     return Cost(
         time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024

@@ -51,7 +51,7 @@ class _Loading:
 
 class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        return super().load_overload(sig, _Loading(target_context))
+        return super().load_overload(sig, _Loading(target_context))  # type: ignore[no-untyped-call]
 
 
 _announcer = _Announcer()
@@ -60,9 +60,10 @@ event.register("numba:compile", _announcer)
 
 def compiled(function: F) -> F:
     """`function` as machine code that frees the GIL."""
-    dispatcher, message = numba.njit(nogil=True, error_model="numpy")(function), _KEPT
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    message = _KEPT
     try:
-        dispatcher._cache = _QuickCache(function)
+        dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
         message = _NOT_KEPT
     _announcer.messages[dispatcher] = message

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -63,7 +62,9 @@ class Pairs:
         """These sources alone, in the rows where any of them was tried."""
         scores = self.scores[:, columns]
         quality = None if self.quality is None else self.quality[:, columns]
-        tried = reduce(np.logical_or, (~np.isnan(column) for column in scores.T))
+        tried = np.zeros(len(scores), bool)
+        for column in scores.T:
+            tried |= ~np.isnan(column)
         return Pairs(self.genuine, scores, self.samples, self.subjects, quality).where(tried)
 
     @property
