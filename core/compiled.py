@@ -11,7 +11,7 @@ from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_KEPT = "Compiling for this processor. It takes a few seconds, and only this once."
+_KEPT = "Compiling for this processor. It takes a few seconds, and the result is kept."
 _NOT_KEPT = (
     "Compiling for this processor, which takes a few seconds. There is no folder to keep the "
     "result in: set NUMBA_CACHE_DIR to a writable one."

@@ -74,7 +74,7 @@ class Pairs:
 
     def labelled(self) -> LabelledScores:
         """The rows that have a score, for fitting."""
-        scored = self.where(np.isfinite(self.scores).any(axis=1))
+        scored = self.where(np.asarray(np.isfinite(self.scores).any(axis=1)))
         return LabelledScores(scored.usable, scored.genuine, scored.subjects, scored.quality)
 
 

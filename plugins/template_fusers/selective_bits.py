@@ -53,6 +53,7 @@ class SelectiveBitsFuser(TemplateFuser):
                 "usable images. Train on a larger data set."
             )
         order = np.argsort(eyes, kind="stable")
+        # A budget that is too large is refused before the work.
         self.shares([part.bit_count for part in probes[0].parts.values()])
         state = {}
         for name in probes[0].parts:

@@ -17,7 +17,7 @@ _LABEL_LENGTH = 34
 def new_plot(x: str, y: str) -> tuple[Figure, Axes]:
     """One pair of axes, with room for a legend at the right."""
     figure = Figure(figsize=(6.4, 3.9))
-    axes = figure.add_axes((0.1, 0.12, 0.56, 0.84), xlabel=x, ylabel=y)
+    axes = figure.add_axes((0.125, 0.12, 0.54, 0.84), xlabel=x, ylabel=y)
     axes.grid()
     return figure, axes
 
