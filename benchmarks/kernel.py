@@ -6,17 +6,24 @@ open-iris pins old libraries: install it apart and set $OPEN_IRIS_PYTHON to that
 import os
 import subprocess
 import time
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 from timing import race, report
 
+from irisfuse import Pipeline, Recipe
 from irisfuse.core.comparison import Bank
-from irisfuse.core.hamming import best_counts, tiled
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array
+from irisfuse.datasets.rendered import render_sample
 
 RNG = np.random.default_rng(0)
+UNMASKED = Recipe(
+    encoders=[{"name": "masek", "bands": 25, "band_rows": 2, "step": 4}],
+    masks=False, max_shift=8, shift_step=1,
+)  # fmt: skip
 
 OPEN_IRIS = """
 import time, timeit, iris, numpy as np
@@ -35,28 +42,46 @@ def random_words(*shape: int) -> Array:
     return RNG.integers(0, 2**64, shape, np.uint64)
 
 
-def bank_and_probe(size: int, bits: int, rotations: int, planes: int) -> tuple[Bank, Template]:
-    """Random references, and a probe for them."""
-    probe = Template({"code": Part(random_words(rotations, planes, bits // 64), bits, 1.0)})
-    records = np.ones(size, probe.record_type)
-    records["code"]["words"] = random_words(size, planes, bits // 64)
-    return Bank.from_records(records), probe
+def random_probe(bits: int, rotations: int, planes: int) -> Template:
+    """The worst case: no rotation is like the next, and any mask is noise."""
+    return Template({"code": Part(random_words(rotations, planes, bits // 64), bits, 1.0)})
 
 
-def unmasked_search(size: int = 2**19, bits: int = 6400, rotations: int = 17) -> None:
+def eye_probe(recipe: Recipe) -> Template:
+    """Of a rendered eye."""
+    pipeline = Pipeline.of(recipe)
+    (part,) = pipeline.probe(
+        pipeline.capture(render_sample(1).image).texture, "left"
+    ).parts.values()
+    return Template({"code": part})
+
+
+def random_records(size: int, like: Template) -> Array:
+    """References. What they hold makes no difference to the time."""
+    records = np.ones(size, like.record_type)
+    records["code"]["words"] = random_words(*records["code"]["words"].shape)
+    return records
+
+
+def search(bank: Bank, probe: Template, workers: int | None = 1) -> Array:
+    """The scores. The probe is copied, so that its plan is made again and is timed too."""
+    fresh = Template({"code": replace(probe.parts["code"])})
+    return bank.compare([fresh], workers=workers)["code"].score[0]
+
+
+def unmasked_search(size: int = 2**19) -> None:
     """One probe against a gallery far larger than the caches, on one core, scores included."""
-    bank, probe = bank_and_probe(size, bits, rotations, planes=1)
-    tiles, queries = bank.tiles["code"], probe.parts["code"].words[:, 0].view(np.uint8)
-    rows = np.ascontiguousarray(tiles.transpose(0, 3, 2, 1)).reshape(size, -1).view(np.uint8)
-    rivals = {
-        "irisfuse": lambda: bank.compare([probe], workers=1)["code"].score.argmax(),
-        "a plain read of the memory": lambda: np.bitwise_or.reduce(tiles.ravel()),
-    }
+    probes = {"an eye": eye_probe(UNMASKED), "random bits": random_probe(6400, 17, planes=1)}
+    records = random_records(size, probes["an eye"])
+    bank, rows = Bank.from_records(records), records["code"]["words"][:, 0].copy().view(np.uint8)
+    queries = probes["an eye"].parts["code"].words[:, 0].view(np.uint8)
+    rivals = {name: lambda p=probe: search(bank, p).argmax() for name, probe in probes.items()}
+    rivals["a plain read of the memory"] = lambda: np.bitwise_or.reduce(rows.view("u8").ravel())
     if find_spec("faiss"):
         import faiss
 
         faiss.omp_set_num_threads(1)
-        index = faiss.IndexBinaryFlat(bits)
+        index = faiss.IndexBinaryFlat(6400)
         index.add(rows)
         rivals["faiss IndexBinaryFlat"] = lambda: index.search(queries, 10)
     if find_spec("simsimd"):
@@ -64,25 +89,31 @@ def unmasked_search(size: int = 2**19, bits: int = 6400, rotations: int = 17) ->
 
         rivals["SimSIMD"] = lambda: simsimd.cdist(rows, queries, metric="hamming", dtype="bin8")
     rates = {name: size / seconds / 1e6 for name, seconds in race(rivals).items()}
-    ours = rates.pop("irisfuse")
-    for name, rate in rates.items():
-        job = f"1:N unmasked, {bits:,} bits, {rotations} rotations, million templates a second"
-        report(job, f"{ours:.1f}", f"{name} {rate:.1f}", ours / rate)
+    for probe, ours in {name: rates.pop(name) for name in probes}.items():
+        job = f"1:N unmasked, 6,400 bits, 17 rotations of {probe}, million templates a second"
+        for name, rate in rates.items():
+            report(job, f"{ours:.1f}", f"{name} {rate:.1f}", ours / rate)
     for peer in ("faiss", "simsimd"):
         if not find_spec(peer):
             print(f"{peer} is not installed: skipped")
 
 
-def popcount_rate(bits: int = 6400, rotations: int = 17) -> None:
-    """The kernel on references that fit the cache, against the same on ones that don't."""
-    probes = random_words(256, rotations, 1, bits // 64)
-    near, far = (tiled(random_words(size, 1, bits // 64)) for size in (512, 2**17))
-    times = race(
-        {"near": lambda: best_counts(probes, near), "far": lambda: best_counts(probes[:1], far)}
-    )
-    rate = {name: 2**17 * rotations * bits / 512 / seconds / 1e9 for name, seconds in times.items()}
-    job = "The bare kernel, billion 512-bit popcounts a second"
-    report(job, f"{rate['far']:.2f}", f"from cache {rate['near']:.2f}", rate["far"] / rate["near"])
+def popcount_rate(size: int = 2**17) -> None:
+    """The sliced kernel beside the direct one, which runs at the CPU's rate of counting bits."""
+    for label, recipe in {"unmasked": UNMASKED, "the default model": Recipe()}.items():
+        probe = eye_probe(recipe)
+        many, few = (Bank.from_records(random_records(n, probe)) for n in (size, 128))
+        times = race(
+            {
+                "sliced": partial(search, many, probe),
+                "direct": partial(few.compare, [probe] * (size // 128), workers=1),
+            }
+        )
+        ours, theirs = (
+            size * probe.parts["code"].words.nbytes * 8 / t / 1e9 for t in times.values()
+        )
+        job = f"Billion bits compared a second, {label}"
+        report(job, f"{ours:,.0f}", f"a popcount a word, from cache {theirs:,.0f}", ours / theirs)
 
 
 def masked_comparison(size: int = 2**15, bits: int = 16384, rotations: int = 31) -> None:
@@ -91,10 +122,11 @@ def masked_comparison(size: int = 2**15, bits: int = 16384, rotations: int = 31)
     if not python:
         print("$OPEN_IRIS_PYTHON is not set: skipped")
         return
-    (many, probe), (one, _) = (bank_and_probe(n, bits, rotations, planes=2) for n in (size, 1))
+    probe = random_probe(bits, rotations, planes=2)
+    many, one = (Bank.from_records(random_records(n, probe)) for n in (size, 1))
     times = race(
         {
-            "within a search": lambda: many.compare([probe], workers=1),
+            "within a search": partial(search, many, probe),
             "one pair a call": lambda: [one.compare([probe]) for _ in range(size // 32)],
         }
     )
@@ -107,13 +139,11 @@ def masked_comparison(size: int = 2**15, bits: int = 16384, rotations: int = 31)
 
 def two_cores(size: int = 2**17) -> None:
     """A masked search with every core and with one, in wall time."""
-    bank, probe = bank_and_probe(size, 9728, 49, planes=2)
-    times = race(
-        {str(n): lambda n=n: bank.compare([probe], workers=n) for n in (None, 1)},
-        clock=time.perf_counter,
-    )
+    probe = eye_probe(Recipe())
+    bank = Bank.from_records(random_records(size, probe))
+    times = race({str(n): partial(search, bank, probe, n) for n in (None, 1)}, 5, time.perf_counter)
     every, one = (size / seconds / 1e6 for seconds in times.values())
-    job = "1:N masked, 9,728 bits, 49 rotations, all cores, million templates a second"
+    job = "1:N with the default model, all cores, million templates a second"
     report(job, f"{every:.2f}", f"one core {one:.2f}", every / one)
 
 

@@ -4,8 +4,10 @@ The distractors are mosaics of real codes from the other sets under $IRISFUSE_DA
 score against a probe as real strangers do. Random bits would be too easy.
 """
 
+import sys
+
 import numpy as np
-from kernel import bank_and_probe
+from kernel import UNMASKED, eye_probe, random_records, search
 from real_sets import real_sets
 from timing import race, report, row
 
@@ -27,19 +29,18 @@ RNG = np.random.default_rng(0)
 
 def speed(label: str, recipe: Recipe, size: int) -> None:
     """One probe on one core, from the templates in memory to the best score."""
-    pipeline = irisfuse.Pipeline.of(recipe)
-    (like,) = pipeline.probe(pipeline.canary, "left").parts.values()
-    rotations, planes, _ = like.words.shape
-    bank, probe = bank_and_probe(size, like.bit_count, rotations, planes)
-    sketcher = Sketcher({"code": next(iter(Sketcher.of(pipeline, "left").words.values()))})
+    probe = eye_probe(recipe)
+    records = random_records(size, probe)
+    (positions,) = Sketcher.of(irisfuse.Pipeline.of(recipe), "left").positions.values()
+    bank, sketcher = Bank.from_records(records), Sketcher({"code": positions})
     sketches = sketcher.bank(bank)
 
     def staged() -> object:
-        rough = sketches.compare([sketcher.probe(probe)], workers=1)["code"].score[0]
-        return bank.at(shortlist(rough)).compare([probe], workers=1)["code"].score.argmax()
+        chosen = shortlist(search(sketches, sketcher.probe(probe)))
+        return search(Bank.from_records(records[chosen]), probe).argmax()
 
     def exhaustive() -> object:
-        return bank.compare([probe], workers=1)["code"].score.argmax()
+        return search(bank, probe).argmax()
 
     ours, full = (size / t / 1e6 for t in race({"staged": staged, "full": exhaustive}).values())
     job = f"Staged search, {label}, million templates a second"
@@ -108,10 +109,7 @@ def misses() -> None:
 
 
 if __name__ == "__main__":
-    plain = {
-        "encoders": [{"name": "masek", "bands": 25, "band_rows": 2, "step": 4}],
-        "masks": False,
-    }
-    speed("unmasked, 6,400 bits, 17 rotations", Recipe(**plain, max_shift=8, shift_step=1), 2**19)
-    speed("the default model", Recipe(), 2**18)
-    misses()
+    speed("unmasked, 6,400 bits, 17 rotations", UNMASKED, MILLION)
+    speed("the default model", Recipe(), 2**19)
+    if "--speed" not in sys.argv:
+        misses()

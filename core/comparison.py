@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Floats
+
+if TYPE_CHECKING:
+    from irisfuse.core.hamming import Codes
 
 Scale = Literal["significance", "agreement"]
 """`significance` is the agreement beyond chance in standard deviations, allowing for how many
@@ -27,12 +29,12 @@ class Comparison:
     """Higher is more alike."""
     bit_count: int
 
-    @cached_property
+    @property
     def distance(self) -> Floats:
         """The fractional Hamming distance; 0.5 where no bit could be compared."""
         return np.where(self.compared > 0, self.differing / np.maximum(self.compared, 1), 0.5)
 
-    @cached_property
+    @property
     def quality(self) -> Floats:
         """The share of the bits that could be compared."""
         return self.compared.astype(np.float32) / self.bit_count
@@ -43,7 +45,7 @@ class Bank:
     """References of one pipeline and unit, laid out for the kernel."""
 
     size: int
-    tiles: Mapping[str, Array]
+    codes: Mapping[str, "Codes"]
     weights: Mapping[str, Floats]
 
     @classmethod
@@ -55,24 +57,14 @@ class Bank:
     @classmethod
     def from_records(cls, records: Array) -> Self:
         """A bank of stored templates: an array of `Template.record_type`."""
-        from irisfuse.core.hamming import tiled
+        from irisfuse.core.hamming import laid_out
 
         names = records.dtype.names or ()
         return cls(
             len(records),
-            {name: tiled(records[name]["words"]) for name in names},
+            {name: laid_out(records[name]["words"]) for name in names},
             {name: _weight(records[name]["redundancy"]) for name in names},
         )
-
-    def at(self, chosen: Array) -> Self:
-        """A bank of the references with these indices."""
-        from irisfuse.core.hamming import LANES, tiled
-
-        tile, lane = np.divmod(chosen, LANES)
-        tiles = {
-            name: tiled(own[tile, ..., lane].swapaxes(1, 2)) for name, own in self.tiles.items()
-        }
-        return type(self)(len(chosen), tiles, {n: own[chosen] for n, own in self.weights.items()})
 
     def compare(
         self,
@@ -82,25 +74,24 @@ class Bank:
         workers: int | None = None,
     ) -> dict[str, Comparison]:
         """Compares each probe with the first `stop` references, or all, part by part."""
-        from irisfuse.core.hamming import LANES, best_counts
+        from irisfuse.core.hamming import best_counts
 
         stop = self.size if stop is None else min(stop, self.size)
         weigh = scale == "significance"
         outcome = {}
-        for name, tiles in self.tiles.items():
+        for name, codes in self.codes.items():
             parts = [probe.parts[name] for probe in probes]
-            words, bit_count = np.stack([part.words for part in parts]), parts[0].bit_count
-            counts = best_counts(words, tiles[: -(-stop // LANES)], weigh, workers)
-            differing, compared, shift = counts[..., :stop]
-            shift -= words.shape[1] // 2
+            (rotations, planes, _), bit_count = parts[0].words.shape, parts[0].bit_count
+            differing, compared, shift = best_counts(parts, codes, stop, weigh, workers)
+            shift -= rotations // 2
             count: Array | np.float32 = np.float32(bit_count)
-            if words.shape[2] == 1:
+            if planes == 1:
                 compared = np.broadcast_to(np.int32(bit_count), compared.shape)
             else:
                 count = np.maximum(compared, 1, dtype=np.float32)
             # In place: on a large gallery, fresh arrays cost a tenth of the search.
             score = np.multiply(differing, -2, dtype=np.float32)
-            score += compared if words.shape[2] == 2 else count
+            score += compared if planes == 2 else count
             if weigh:
                 own = _weight(np.array([[part.redundancy] for part in parts], np.float32))
                 score *= self.weights[name][:stop]

@@ -2,14 +2,21 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import cache
+from importlib import import_module
+from typing import Any, ClassVar, Literal, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import types
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+MODULES = ("guard_kernel", "hamming_direct", "hamming_sliced", "slices", "tally_plan")
+"""Those with compiled functions. The first use compiles them all, so that no later one waits."""
 
 _KEPT = "Compiling for this processor. It takes a few seconds, and the result is kept."
 _NOT_KEPT = (
@@ -18,19 +25,41 @@ _NOT_KEPT = (
 )
 
 
-class _Announcer(event.Listener):
-    """numba tells its listeners of a compilation, and not of a load from its cache."""
+def reads(dtype: str, dimensions: int = 1, layout: Literal["C", "A"] = "C") -> Any:
+    """The type of an array that is only read. With layout "A" it need not be contiguous."""
+    return types.Array(getattr(types, dtype), dimensions, layout, readonly=True)
 
-    def __init__(self) -> None:
-        self.messages: dict[object, str] = {}
 
-    def on_start(self, started: event.Event) -> None:
-        if message := self.messages.get(started.data["dispatcher"]):
-            self.messages.clear()
-            logging.getLogger("irisfuse").warning(message)
+def writes(dtype: str, dimensions: int = 1) -> Any:
+    """The type of a contiguous array that is written to."""
+    return types.Array(getattr(types, dtype), dimensions, "C")
 
-    def on_end(self, ended: event.Event) -> None:
-        pass
+
+def compiled(*arguments: Any) -> Callable[[F], F]:
+    """Makes a function into machine code that frees the GIL, for arguments of these types alone."""
+
+
+    def decorate(function: F) -> F:
+        return cast("F", _Compiled(function, arguments))
+
+    return decorate
+
+
+def inlined(function: F) -> F:
+    """`function` as a piece of `compiled` ones. It can't make an array.
+
+    numba compiles again when the file of a `compiled` function changes, but not that of a piece.
+    """
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast("F", numba.njit(forceinline=True, error_model="numpy", **options)(function))
+
+
+def _type_popcount(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda context, code, signature, words: code.ctpop(words[0])
+
+
+popcount: Any = intrinsic(_type_popcount)
+"""The set bits of a 64-bit integer, in compiled code."""
 
 
 class _Loading:
@@ -51,20 +80,44 @@ class _Loading:
 
 class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        return super().load_overload(sig, _Loading(target_context))  # type: ignore[no-untyped-call]
+        found = super().load_overload(sig, _Loading(target_context))  # type: ignore[no-untyped-call]
+        if found is None:
+            _announce(_KEPT)
+        return found
 
 
-_announcer = _Announcer()
-event.register("numba:compile", _announcer)
+@cache
+def _announce(message: str) -> None:
+    logging.getLogger("irisfuse").warning(message)
 
 
-def compiled(function: F) -> F:
-    """`function` as machine code that frees the GIL."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    message = _KEPT
-    try:
-        dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
-    except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        message = _NOT_KEPT
-    _announcer.messages[dispatcher] = message
-    return cast("F", dispatcher)
+class _Compiled:
+    every: ClassVar[list["_Compiled"]] = []
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._function, self._arguments = function, arguments
+        self._ready: Callable[..., Any] | None = None
+        self.every.append(self)
+
+    def __call__(self, *given: Any) -> Any:
+        if not self._ready and self._prepare():
+            for module in MODULES:
+                import_module(f"irisfuse.core.{module}")
+            for other in self.every:
+                other._prepare()
+        return cast("Any", self._ready)(*given)
+
+    def _prepare(self) -> bool:
+        """Whether the function had to be compiled, and is now on disk."""
+        with global_compiler_lock:
+            if self._ready:
+                return False
+            dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(self._function)
+            try:
+                dispatcher._cache = _QuickCache(self._function)  # type: ignore[no-untyped-call]
+            except RuntimeError:  # neither the package's folder nor the user's cache is writable
+                _announce(_NOT_KEPT)
+            dispatcher.compile(self._arguments)
+            dispatcher.disable_compile()
+            self._ready = dispatcher
+            return bool(dispatcher.stats.cache_misses and dispatcher.stats.cache_path)

@@ -67,7 +67,11 @@ class Guard:
         """(rows, sources) to (rows,); NaN for a row with no source."""
         from irisfuse.core.guard_kernel import add_table
 
-        tables, knots, scale = self._tables, self.state["knots"], self.state["scale"]
+        tables, knots, scale = (
+            self._tables,
+            np.ascontiguousarray(self.state["knots"]),
+            self.state["scale"],
+        )
         with_quality, with_leaders, averaged = self.state["form"]
         sources = scale.shape[1]
         if scores.shape[1:] != (sources,):

@@ -6,8 +6,9 @@ that each keep order under rounding.
 """
 
 import numpy as np
+from numba import int64
 
-from irisfuse.core.compiled import compiled
+from irisfuse.core.compiled import compiled, reads, writes
 from irisfuse.core.values import Array, Floats
 
 _BITS = 20
@@ -17,7 +18,15 @@ _LARGEST = 1e30
 _BLOCK = 256
 
 
-@compiled
+@compiled(
+    reads("float64", 2),
+    reads("int64"),
+    int64,
+    reads("float64", 2),
+    reads("int64"),
+    reads("float64"),
+    writes("float64"),
+)
 def add_table(
     columns: Floats,
     axes: Array,

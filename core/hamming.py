@@ -1,57 +1,77 @@
-"""The Hamming kernel: rotated probes against many references, masked or not.
+"""The Hamming kernel: rotated probes against references, masked or not.
 
-References lie in tiles of eight, word by word, so that one vector holds the same word of eight
-references and each rotation has its own accumulator: no sum across a vector is ever needed.
+A few references are compared directly. For many it pays to plan the work for each probe first.
 """
+
+from collections.abc import Sequence
+from typing import Protocol, Self
 
 import numpy as np
 
-from irisfuse.core.hamming_tile import LANES, LINE, scan
+from irisfuse.core.hamming_direct import DirectCodes
 from irisfuse.core.parallel import ordered_map
+from irisfuse.core.template import Part
 from irisfuse.core.values import Array
 
-__all__ = ["LANES", "best_counts", "tiled"]
-
-_WORDS_PER_THREAD = 4_000_000  # less work than this is done before a thread has started
-
-
-def tiled(codes: Array) -> Array:
-    """(references, planes, words) uint64 as (tiles, words, planes, LANES), padded with zeros."""
-    count, planes, words = codes.shape
-    shape = (-(-count // LANES), words, planes, LANES)
-    size = 8 * int(np.prod(shape))
-    memory = np.zeros(size + LINE, np.uint8)
-    start = -memory.ctypes.data % LINE
-    tiles = memory[start : start + size].view(np.uint64).reshape(shape)
-    by_reference, whole = tiles.transpose(0, 3, 2, 1), count // LANES
-    by_reference[:whole] = codes[: whole * LANES].reshape(whole, LANES, planes, words)
-    by_reference[whole:, : count % LANES] = codes[whole * LANES :]
-    return tiles
+MANY = 256
+_MOST_SLICED_WORDS = 1023  # their counts have 16 bits
+_WORDS_PER_THREAD = 30_000_000  # less work than this is done before a thread has started
 
 
-def best_counts(probes: Array, tiles: Array, weigh: bool = True, workers: int | None = 1) -> Array:
-    """Compares every probe, at each of its rotations, with every reference.
+class Codes(Protocol):
+    """References in blocks, laid out for one of the two ways."""
 
-    `probes` is (probes, rotations, planes, words) uint64: plane 0 holds the bits and plane 1, if
-    there is one, the mask. Returns (3, probes, tiles * LANES) int32: at the best rotation, the
-    bits that differ, the bits compared (0 without masks) and the rotation's index.
+    @property
+    def width(self) -> int:
+        """The references in a block."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The planes and words of each reference."""
+
+    def some_bits(self, positions: Array) -> Self:
+        """Codes of the bits at these positions alone, which are whole words in number."""
+
+    def scan(self, probe: Part, first: int, stop: int, weigh: bool, out: Array) -> None:
+        """Fills the columns of (3, references) `out` that belong to these blocks."""
+
+
+def laid_out(words: Array) -> Codes:
+    """From (references, planes, words) uint64: plane 0 holds the bits and any plane 1 the mask."""
+    if len(words) < MANY or words.shape[2] > _MOST_SLICED_WORDS:
+        return DirectCodes(words.copy())
+    from irisfuse.core.hamming_sliced import SlicedCodes
+
+    return SlicedCodes.of(words)
+
+
+def best_counts(
+    probes: Sequence[Part], codes: Codes, stop: int, weigh: bool = True, workers: int | None = 1
+) -> Array:
+    """Compares every probe, at each of its rotations, with the first `stop` references.
+
+    Returns (3, probes, stop) int32: at the best rotation, the bits that differ, the bits compared
+    (0 without masks) and the rotation's index.
 
     The best rotation is the first with the least Hamming distance or, with masks and `weigh`,
     with the greatest (compared - 2 * differing) / sqrt(compared).
     """
-    if probes.shape[2:] != (tiles.shape[2], tiles.shape[1]) or not probes.shape[1]:
-        raise ValueError(f"probes of shape {probes.shape} don't fit tiles of shape {tiles.shape}")
-    probes = np.ascontiguousarray(probes)
-    out = np.empty((3, len(probes), len(tiles) * LANES), np.int32)
-    threads = probes.size * len(tiles) // _WORDS_PER_THREAD
-    if threads < 2 or workers == 1:
-        scan(probes, tiles, 0, len(tiles), weigh, out)
-        return out
-    shares = min(threads, 64)  # small ones, so that a core that starts late holds nobody up
+    for probe in probes:
+        if probe.words.shape[1:] != codes.shape or not len(probe.words):
+            raise ValueError(
+                f"a probe of shape {probe.words.shape} doesn't fit {codes.shape} codes"
+            )
+    blocks = -(-stop // codes.width)
+    out = np.empty((len(probes), 3, blocks * codes.width), np.int32)
+    threads = 1 if workers == 1 else sum(p.words.size for p in probes) * stop // _WORDS_PER_THREAD
+    # Small shares, so that a core that starts late holds nobody up.
+    shares = max(min(threads, 64) // max(len(probes), 1), 1)
 
-    def scan_share(share: int) -> None:
-        start, stop = (len(tiles) * edge // shares for edge in (share, share + 1))
-        scan(probes, tiles, start, stop, weigh, out)
+    def scan(job: int) -> None:
+        probe, share = divmod(job, shares)
+        first, last = (blocks * edge // shares for edge in (share, share + 1))
+        codes.scan(probes[probe], first, last, weigh, out[probe])
 
-    list(ordered_map(scan_share, range(shares), workers))
-    return out
+    jobs = range(len(probes) * shares)
+    list(map(scan, jobs) if threads < 2 else ordered_map(scan, jobs, workers))
+    return out.swapaxes(0, 1)[..., :stop]

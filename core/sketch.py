@@ -1,4 +1,4 @@
-"""A fifth of a template's bits, which is enough to tell who is worth comparing in full."""
+"""An eighth of a template's bits, which is enough to tell who is worth comparing in full."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,25 +8,21 @@ import numpy as np
 
 from irisfuse.core.comparison import Bank
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.template import Part, Template
+from irisfuse.core.template import Part, Template, some_bits
 from irisfuse.core.values import Array, Floats, Texture, Unit
 
-_SHARE = 5
-_FOLD = 4
-_COMBS = [np.uint64(0x1111111111111111 << phase) for phase in range(_FOLD)]
+_SHARE = 8
+_SPACING = 4
 _TRIALS = 8
 _SHORTLIST_SHARE, _SHORTEST = 1e-3, 256
 
 
 @dataclass(frozen=True, eq=False)
 class Sketcher:
-    """Neighbouring bits say much the same, so it takes every fourth of the most reliable words.
+    """Neighbouring bits say much the same, so it takes every fourth of the most reliable words."""
 
-    The order of bits means nothing to a Hamming distance, so four such words fold into one.
-    """
-
-    words: Mapping[str, Array]
-    """For each part, the (4, sketch words) indices of the words to fold."""
+    positions: Mapping[str, Array]
+    """For each part, the bits that are taken."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, unit: Unit) -> Self:
@@ -45,20 +41,14 @@ class Sketcher:
         """The sketch at each of the template's rotations."""
         parts = {}
         for name, part in template.parts.items():
-            words = self._folded(name, part.words, axis=2)
+            words = some_bits(part.words, self.positions[name])
             parts[name] = Part(words, 64 * words.shape[2], part.redundancy)
         return Template(parts)
 
     def bank(self, bank: Bank) -> Bank:
         """The references' sketches."""
-        tiles = {name: self._folded(name, tiles, axis=1) for name, tiles in bank.tiles.items()}
-        return Bank(bank.size, tiles, bank.weights)
-
-    def _folded(self, name: str, words: Array, axis: int) -> Array:
-        folded: Array = words.take(self.words[name][0], axis) & _COMBS[0]
-        for chosen, comb in zip(self.words[name][1:], _COMBS[1:], strict=True):
-            folded |= words.take(chosen, axis) & comb
-        return folded
+        codes = {name: own.some_bits(self.positions[name]) for name, own in bank.codes.items()}
+        return Bank(bank.size, codes, bank.weights)
 
 
 def shortlist_size(references: int) -> int:
@@ -79,9 +69,9 @@ def shortlist(scores: Floats) -> Array:
 
 
 def _steadiest(changes: Array) -> Array:
-    """A word's place decides which of its bits are taken, so that like words give like bits."""
-    count = -(-len(changes) // _SHARE)
-    if len(changes) < _FOLD * count:
-        return np.tile(np.arange(len(changes)), (_FOLD, 1))
-    classes = (np.arange(phase, len(changes), _FOLD) for phase in range(_FOLD))
-    return np.array([np.sort(c[np.argsort(changes[c], kind="stable")[:count]]) for c in classes])
+    """Each word starts at another of its bits, since the words of a code are often alike."""
+    count = _SPACING * -(-len(changes) // _SHARE)
+    if count > len(changes):
+        return np.arange(64 * len(changes))
+    words = np.sort(np.argsort(changes, kind="stable")[:count])[:, None]
+    return np.ravel(64 * words + words // _SPACING % _SPACING + np.arange(0, 64, _SPACING))

@@ -70,3 +70,9 @@ class Template:
                 for name, part in self.parts.items()
             ]
         )
+
+
+def some_bits(words: Array, positions: Array) -> Array:
+    """Contiguous (..., words) codes with the bits at these positions alone: whole words of them."""
+    bits = np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little")
+    return np.packbits(bits.take(positions, -1), axis=-1, bitorder="little").view(WORD)

@@ -11,15 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from irisfuse.core.model import DEFAULT_FMR, Model
+from irisfuse.core.sketch import shortlist
 from irisfuse.core.template import Template
-from irisfuse.core.values import Array, Unit
+from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery import samples, subjects
 from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable
 from irisfuse.gallery.search import Shelf, Shelves, Stamps, read_stamps, sketcher
 
 FALSE_ALARM_RATE = 1e-3
 """At most this share of new people is taken for somebody who is enrolled."""
-_PER_SHELF = 64
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Hit:
 class DuplicateSearch:
     """New samples against every stored one, of either side.
 
-    That is twice the pairs of an identification, so sketches go first, and only the most alike of
-    each shelf are compared in full.
+    That is twice the pairs of an identification. So where there is more than one block to search,
+    sketches go first, and only a shortlist is compared in full.
     """
 
     def __init__(self, model: Model, shelves: Shelves, new: Sequence[NewSample]) -> None:
@@ -59,8 +59,14 @@ class DuplicateSearch:
         self._pairs = len(self._new) * (
             db.execute("SELECT max(id) FROM samples").fetchone()[0] or 1
         )
-        for found in self._shelves.map(self._matching, db, self._model, stamps, self._seen):
-            self._promising.update(found.tolist())
+        if len(stamps.items() - self._seen.items()) < 2:
+            found = list(self._shelves.map(self._matching, db, self._model, stamps, self._seen))
+        elif rough := list(self._shelves.map(self._likeness, db, self._model, stamps, self._seen)):
+            ids, likeness = map(np.concatenate, zip(*rough, strict=True))
+            found = [ids[shortlist(likeness)]]
+        else:
+            found = []
+        self._promising.update(*(ids.tolist() for ids in found))
         self._seen = stamps
 
     def hits(self, db: sqlite3.Connection, own_key: int | None) -> list[Hit]:
@@ -83,17 +89,17 @@ class DuplicateSearch:
 
     def _matching(self, shelf: Shelf) -> Array:
         """The ids of the shelf's samples that match a new one."""
-        model, ids, bank = self._model, shelf.samples, shelf.bank
         with np.errstate(all="ignore"):  # a damaged template is caught if it matches
-            if bank.size > 2 * _PER_SHELF:
-                sketches = sketcher(model, shelf.unit).bank(bank)
-                scale = model.pipeline.recipe.scale
-                parts = sketches.compare(self._sketches[shelf.unit], scale, workers=1).values()
-                likeness = np.sum([part.score for part in parts], axis=0).max(axis=0)
-                nearest = np.argpartition(likeness, -_PER_SHELF)[-_PER_SHELF:]
-                ids, bank = ids[nearest], bank.at(nearest)
-            evidence = pair_evidence(model, self._new, shelf.unit, bank)
-        return np.asarray(ids[(evidence >= self._threshold(shelf.unit)).any(axis=0)])
+            evidence = pair_evidence(self._model, self._new, shelf.unit, shelf.bank)
+        return np.asarray(shelf.samples[(evidence >= self._threshold(shelf.unit)).any(axis=0)])
+
+    def _likeness(self, shelf: Shelf) -> tuple[Array, Floats]:
+        """The ids of the shelf's samples, and each one's best score by its sketch."""
+        sketches = sketcher(self._model, shelf.unit).bank(shelf.bank)
+        with np.errstate(all="ignore"):
+            scale = self._model.pipeline.recipe.scale
+            parts = sketches.compare(self._sketches[shelf.unit], scale, workers=1).values()
+            return shelf.samples, np.sum([part.score for part in parts], axis=0).max(axis=0)
 
     @cached_property
     def _sketches(self) -> dict[Unit, list[Template]]:

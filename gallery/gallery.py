@@ -125,7 +125,7 @@ class Gallery:
     ) -> identification.Identification:
         """Whose eyes these are, if anybody's, with the `top` candidates.
 
-        `staged` compares in full only those whom a fifth of the bits put on a shortlist. It is
+        `staged` compares in full only those whom an eighth of the bits put on a shortlist. It is
         faster and needs less memory. It can miss a match, but never makes one.
         """
         images, shelves = labelled(left, right), self._sketches if staged else self._shelves

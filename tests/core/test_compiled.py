@@ -1,10 +1,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
+
+from irisfuse.core import compiled
 
 SCRIPT = """
+from numba import int64
 from irisfuse.core.compiled import compiled
-print(compiled(lambda x: x + 1)(1))
+print(compiled(int64)(lambda x: x + 1)(1))
 """
 
 
@@ -27,3 +31,12 @@ def test_it_works_with_nowhere_to_keep_the_result(tmp_path):
     blocked.touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     assert "set NUMBA_CACHE_DIR" in run(tmp_path, **homes)
+
+
+def test_the_first_use_compiles_every_function(tmp_path):
+    sources = Path(compiled.__file__).parent.glob("*.py")
+    modules = sorted(path.stem for path in sources if "\n@compiled(" in path.read_text())
+    assert modules == list(compiled.MODULES)
+    run(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "kept"))
+    kept = {path.name.split(".")[0] for path in tmp_path.glob("kept/*/*.nbc")}
+    assert kept == {*modules, "script"}

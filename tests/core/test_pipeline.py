@@ -43,7 +43,7 @@ def test_a_mistake_in_a_recipe_is_named(recipe, error, message):
 
 
 @pytest.mark.parametrize("recipe", [{}, {"encoders": ["ko", "ma"], "masks": False}])
-def test_sketches_are_a_fifth_of_the_size_and_put_the_owner_first(eyes, recipe):
+def test_sketches_are_an_eighth_of_the_size_and_put_the_owner_first(eyes, recipe):
     pipeline = Pipeline.of(Recipe(**recipe))
     sketcher, people = Sketcher.of(pipeline, "left"), range(1, 14)
 
@@ -53,11 +53,9 @@ def test_sketches_are_a_fifth_of_the_size_and_put_the_owner_first(eyes, recipe):
     bank = Bank.of([pipeline.reference(texture(person, 1), "left") for person in people])
     probes = [pipeline.probe(texture(person, 2), "left") for person in people]
     small = sketcher.bank(bank)
-    assert all(small.tiles[p].size < 0.22 * bank.tiles[p].size for p in pipeline.parts)
+    assert all(small.codes[p].shape[1] < 0.14 * bank.codes[p].shape[1] for p in pipeline.parts)
     scores = sum(part.score for part in small.compare(list(map(sketcher.probe, probes))).values())
     np.testing.assert_array_equal(scores.argmax(axis=1), range(13))
-    for part, some in bank.at(np.array([12, 3])).compare(probes).items():
-        np.testing.assert_array_equal(some.score, bank.compare(probes)[part].score[:, [12, 3]])
 
 
 @pytest.mark.parametrize(("count", "size"), [(1, 1), (300, 256), (600_000, 600)])

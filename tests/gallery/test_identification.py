@@ -129,10 +129,14 @@ def test_a_staged_search_of_a_crowd_decides_as_the_full_one(staff, pair, policy,
     assert not gallery.identify(*pair(2, 2), staged=True)
 
 
-def test_a_duplicate_is_found_in_a_crowd_on_either_side(staff, eye):
-    crowd(staff, 1500)
+@pytest.mark.parametrize("count", [1500, 6000], ids=["in full", "by sketches"])
+def test_a_duplicate_is_found_in_a_crowd_on_either_side(staff, eye, count):
+    crowd(staff, count)
     with pytest.raises(GalleryError, match="left eye of 'robert'"):
         staff.enroll("again", right=eye(2, "left", 2))
+    assert staff.enroll("new", eye(4, "left", 1), eye(4, "right", 1)).created
+    with pytest.raises(GalleryError, match="right eye of 'new'"):
+        staff.enroll("again", left=eye(4, "right", 2))
 
 
 def test_a_staged_search_of_an_empty_gallery_matches_nobody(tmp_path, pair):
