@@ -38,7 +38,6 @@ def writes(dtype: str, dimensions: int = 1) -> Any:
 def compiled(*arguments: Any) -> Callable[[F], F]:
     """Makes a function into machine code that frees the GIL, for arguments of these types alone."""
 
-
     def decorate(function: F) -> F:
         return cast("F", _Compiled(function, arguments))
 

@@ -103,7 +103,7 @@ def _scan(
     differing, merits = np.empty((rotations, width), np.int32), np.empty(width, np.float32)
     compared = np.empty((rotations * (width == half), width), np.int32)
     for index in range(first, stop):
-        tally(tiles[index], order, notes, sums)
+        tally(tiles[index], order, notes, sums, index + 1 < stop)
         for rotation in range(rotations):
             every, x = dots[0], dots[1 + rotation]
             if width == half:

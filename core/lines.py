@@ -20,7 +20,8 @@ Line = Any
 WORDS = 8
 BYTES, BITS = 8 * WORDS, 64 * WORDS
 
-_I32, _VECTOR = ir.IntType(32), ir.VectorType(ir.IntType(64), WORDS)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_I64, WORDS)
 _intrinsic: Callable[[Any], Any] = intrinsic
 
 
@@ -79,6 +80,21 @@ def store(_: Any, words: Any, offset: Any, line: Any) -> Any:
         code.store(arguments[2], _address(context, code, signature, arguments), align=8)
 
     return types.void(words, offset, line), generate
+
+
+@_intrinsic
+def gather(_: Any, words: Any, offset: Any, stride: Any) -> Any:
+    """A line of words that lie `stride` bytes apart, from so many words into an array."""
+
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+        first, line = _address(context, code, signature, arguments), _VECTOR(None)
+        for lane in range(WORDS):
+            distance = code.mul(arguments[2], _I64(lane))
+            word = code.load(cgutils.pointer_add(code, first, distance, _I64.as_pointer()), align=1)
+            line = code.insert_element(line, word, _I32(lane))
+        return line
+
+    return _LINE(words, offset, types.int64), generate
 
 
 @_intrinsic

@@ -17,13 +17,16 @@ _FRACTION = 8  # bits
 
 
 @inlined
-def tally(tile: Array, order: Array, notes: Array, sums: Array) -> None:
-    """Fills (rows + 1, PLACES, WORDS) `sums`, each row but the last with a uint16 a column."""
+def tally(tile: Array, order: Array, notes: Array, sums: Array, more: bool) -> None:
+    """Fills (rows + 1, PLACES, WORDS) `sums`, each row but the last with a uint16 a column.
+
+    With `more`, the next tile is fetched a little at a time, so that memory and arithmetic overlap.
+    """
     for at in range(0, sums.size, WORDS):
         store(sums, at, repeated(0))
     counter, added = sums[-1], 0
-    # The next tile is fetched a little at a time, so that memory and arithmetic overlap.
-    ahead, pace = tile.size << _FRACTION, (tile.size << _FRACTION) * STEP // len(order)
+    ahead = more * tile.size << _FRACTION
+    pace = ahead * STEP // len(order)
     for note in range(len(notes)):
         while added < notes[note, 0]:
             stop, carry = min(np.int64(notes[note, 0]), added + 2**_QUICK_PLACES), repeated(0)

@@ -74,7 +74,7 @@ def _cost(sizes: Array, rows: int) -> int:
         if size:
             cost += _padded(size) + _NOTE_LINES * popcount(_changed(key, last))
             last = key
-    return cost + _NOTE_LINES * popcount(_changed(0, last))
+    return cost + _NOTE_LINES * int(popcount(_changed(0, last)))
 
 
 @compiled(

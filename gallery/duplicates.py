@@ -62,18 +62,18 @@ class DuplicateSearch:
         if len(stamps.items() - self._seen.items()) < 2:
             found = list(self._shelves.map(self._matching, db, self._model, stamps, self._seen))
         elif rough := list(self._shelves.map(self._likeness, db, self._model, stamps, self._seen)):
-            ids, likeness = map(np.concatenate, zip(*rough, strict=True))
-            found = [ids[shortlist(likeness)]]
+            keys, likeness = map(np.concatenate, zip(*rough, strict=True))
+            found = [keys[shortlist(likeness)]]
         else:
             found = []
-        self._promising.update(*(ids.tolist() for ids in found))
+        self._promising.update(*(keys.tolist() for keys in found))
         self._seen = stamps
 
     def hits(self, db: sqlite3.Connection, own_key: int | None) -> list[Hit]:
         """The matches with other subjects, best first. Call it in the transaction that stores."""
         self.advance(db)
-        stored = [s for i in sorted(self._promising) for s in samples.between(db, i, i)]
-        stored = [sample for sample in stored if sample.subject != own_key]
+        others = sorted(key for key in self._promising if key != own_key)
+        stored = [sample for key in others for sample in samples.of_subject(db, key)]
         found = []
         for unit, bank in samples.banks(self._model, stored).items():
             own = [sample for sample in stored if sample.unit == unit]
@@ -88,18 +88,18 @@ class DuplicateSearch:
         )
 
     def _matching(self, shelf: Shelf) -> Array:
-        """The ids of the shelf's samples that match a new one."""
+        """The subjects of the shelf's samples that match a new one."""
         with np.errstate(all="ignore"):  # a damaged template is caught if it matches
             evidence = pair_evidence(self._model, self._new, shelf.unit, shelf.bank)
-        return np.asarray(shelf.samples[(evidence >= self._threshold(shelf.unit)).any(axis=0)])
+        return np.asarray(shelf.subjects[(evidence >= self._threshold(shelf.unit)).any(axis=0)])
 
     def _likeness(self, shelf: Shelf) -> tuple[Array, Floats]:
-        """The ids of the shelf's samples, and each one's best score by its sketch."""
+        """The subjects of the shelf's samples, and each one's best score by its sketch."""
         sketches = sketcher(self._model, shelf.unit).bank(shelf.bank)
         with np.errstate(all="ignore"):
             scale = self._model.pipeline.recipe.scale
             parts = sketches.compare(self._sketches[shelf.unit], scale, workers=1).values()
-            return shelf.samples, np.sum([part.score for part in parts], axis=0).max(axis=0)
+            return shelf.subjects, np.sum([part.score for part in parts], axis=0).max(axis=0)
 
     @cached_property
     def _sketches(self) -> dict[Unit, list[Template]]:

@@ -1,9 +1,10 @@
 """Every subject's evidence against one presentation, in full or by way of a shortlist."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,15 @@ from irisfuse.gallery.search import Shelf, Shelves, read_stamps, sketcher
 
 Probes = Mapping[Unit, list[Template]]
 
-_Compared = tuple[Shelf, list[Floats], list[Floats]]
 _ROWS = 2**15  # subjects fused at a time, so that the work stays in the CPU's cache
+_SHELVES = 16
+
+
+class _Compared(NamedTuple):
+    unit: Unit
+    subjects: Array
+    values: Floats
+    """(parts, 2, samples): each sample's score and quality at its best probe."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,46 +72,41 @@ def rank(
 class _Best:
     """One unit's best score for each subject and part, and the number of samples behind it."""
 
-    def __init__(self, keys: int, parts: int) -> None:
-        self.scores = np.full((parts, keys), np.nan, np.float32)
-        self.quality = np.full((parts, keys), np.nan, np.float32)
-        self.samples = np.zeros(keys, np.int32)
+    def __init__(self, size: int, parts: int, outcomes: Sequence[_Compared]) -> None:
+        self.scores = np.full((parts, size), np.nan, np.float32)
+        self.quality = np.full((parts, size), np.nan, np.float32)
+        self.samples = np.zeros(size, np.int32)
+        for start in range(0, len(outcomes), _SHELVES):
+            some = outcomes[start : start + _SHELVES]
+            keys = np.concatenate([outcome.subjects for outcome in some])
+            values = np.concatenate([outcome.values for outcome in some], axis=2)
+            if not 0 <= keys.min() <= keys.max() < size:  # enrolled since the search began
+                known = (keys >= 0) & (keys < size)
+                keys, values = keys[known], values[..., known]
+            np.add.at(self.samples, keys, np.int32(1))
+            for part, (score, quality) in enumerate(values):
+                np.fmax.at(self.scores[part], keys, score)
+                winners = score == self.scores[part][keys]
+                self.quality[part][keys[winners]] = quality[winners]
 
-    def add(self, keys: Array, scores: list[Floats], quality: list[Floats]) -> None:
-        """Takes a score and a quality for each part and sample."""
-        np.add.at(self.samples, keys, np.int32(1))
-        for part, score in enumerate(scores):
-            np.fmax.at(self.scores[part], keys, score)
-            winners = score == self.scores[part][keys]
-            self.quality[part][keys[winners]] = quality[part][winners]
 
-
-def _compared(model: Model, probes: Probes, shelf: Shelf) -> _Compared:
-    """For each part, the score and the quality of each sample at its best probe."""
+def _compared(model: Model, probes: Probes, shelf: Shelf) -> _Compared | None:
     if shelf.unit not in probes:
-        return shelf, [], []
+        return None
     with np.errstate(all="ignore"):  # a damaged template is caught if it becomes a candidate
         scale = model.pipeline.recipe.scale
         outcome = shelf.bank.compare(probes[shelf.unit], scale, workers=1).values()
-    if len(probes[shelf.unit]) == 1:
-        return shelf, [p.score[0] for p in outcome], [p.quality[0] for p in outcome]
-    best = [(part, (part.score.argmax(axis=0), np.arange(shelf.bank.size))) for part in outcome]
-    return shelf, [p.score[at] for p, at in best], [p.quality[at] for p, at in best]
+    values = np.array([(part.score, part.quality) for part in outcome])
+    if values.shape[2] > 1:
+        values = np.take_along_axis(values, values[:, :1].argmax(axis=2, keepdims=True), axis=2)
+    return _Compared(shelf.unit, shelf.subjects, values[:, :, 0])
 
 
 def _gathered(
-    model: Model, probes: Probes, outcomes: Iterable[_Compared], size: int
+    model: Model, probes: Probes, outcomes: Iterable[_Compared | None], size: int
 ) -> dict[Unit, _Best]:
-    best = {unit: _Best(size, len(model.pipeline.parts)) for unit in probes}
-    for shelf, scores, quality in outcomes:
-        keys = shelf.subjects
-        if scores and not 0 <= keys.min() <= keys.max() < size:  # enrolled since the search began
-            known = (keys >= 0) & (keys < size)
-            keys = keys[known]
-            scores, quality = [s[known] for s in scores], [q[known] for q in quality]
-        if scores:
-            best[shelf.unit].add(keys, scores, quality)
-    return best
+    found, parts = list(filter(None, outcomes)), len(model.pipeline.parts)
+    return {unit: _Best(size, parts, [f for f in found if f.unit == unit]) for unit in probes}
 
 
 def _shelves_of(db: sqlite3.Connection, model: Model, keys: Array) -> Iterable[Shelf]:
@@ -111,8 +114,8 @@ def _shelves_of(db: sqlite3.Connection, model: Model, keys: Array) -> Iterable[S
     with reading(db):
         stored = [sample for key in keys.tolist() for sample in samples.of_subject(db, key)]
     for unit, bank in samples.banks(model, stored).items():
-        rows = np.array([(s.id, s.subject) for s in stored if s.unit == unit])
-        yield Shelf(unit, rows[:, 0], np.searchsorted(keys, rows[:, 1]), bank)
+        owners = [sample.subject for sample in stored if sample.unit == unit]
+        yield Shelf(unit, np.searchsorted(keys, owners), bank)
 
 
 def _evidence(model: Model, probes: Probes, best: Mapping[Unit, _Best], policy: Policy) -> Floats:

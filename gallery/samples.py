@@ -71,12 +71,6 @@ def of_subject(db: sqlite3.Connection, subject: int | None) -> list[Sample]:
     return _checked(db.execute(f"{_SELECT} WHERE subject = ? ORDER BY unit, id", (subject,)))
 
 
-def between(db: sqlite3.Connection, first: int, last: int) -> list[Sample]:
-    """The samples with these ids and those between."""
-    query = f"{_SELECT} WHERE id BETWEEN ? AND ? AND +subject IS NOT NULL"
-    return _checked(db.execute(query, (first, last)))
-
-
 def banks(model: Model, stored: Sequence[Sample]) -> dict[Unit, Bank]:
     """The samples of each unit that has any, in their order."""
     templates = {unit: [s.template for s in stored if s.unit == unit] for unit in UNITS}

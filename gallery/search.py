@@ -26,9 +26,8 @@ Stamps = Mapping[int, int]
 """A random number for each block, drawn afresh whenever one of its samples changes."""
 
 _Block = tuple[int, int]
-_STREAMED_SAMPLES = 1024
-_COLUMNS = """group_concat(id) FILTER (WHERE unit = '{0}'),
-    group_concat(ifnull(CAST(subject AS INTEGER), 0)) FILTER (WHERE unit = '{0}'),
+_STREAMED_SAMPLES = 2048
+_COLUMNS = """group_concat(ifnull(CAST(subject AS INTEGER), 0)) FILTER (WHERE unit = '{0}'),
     CAST(group_concat(template, '') FILTER (WHERE unit = '{0}') AS BLOB)"""
 _QUERY = f"SELECT {', '.join(map(_COLUMNS.format, UNITS))} FROM samples WHERE id >= ? AND id < ?"
 
@@ -38,7 +37,6 @@ class Shelf:
     """One unit's samples within one block."""
 
     unit: Unit
-    samples: Array
     subjects: Array
     bank: Bank
 
@@ -104,11 +102,10 @@ def _read(db: sqlite3.Connection, model: Model, start: int, stop: int) -> Iterat
     if sqlite3.sqlite_version_info < (3, 37):  # whose group_concat stops at a zero byte
         db.create_aggregate("group_concat", 2, cast("Any", _Joined))
     (row,) = db.execute(_QUERY, (start, stop)).fetchall()
-    for unit, (ids, keys, templates) in zip(UNITS, (row[:3], row[3:]), strict=True):
-        if ids:
-            numbers, subjects = (np.fromstring(text, np.int64, sep=",") for text in (ids, keys))
-            bank = samples.bank(model, unit, templates or b"", len(numbers))
-            yield Shelf(unit, numbers, subjects, bank)
+    for unit, (keys, templates) in zip(UNITS, (row[:2], row[2:]), strict=True):
+        if keys:
+            subjects = np.fromstring(keys, np.int64, sep=",")
+            yield Shelf(unit, subjects, samples.bank(model, unit, templates or b"", len(subjects)))
 
 
 class _Joined(list[bytes]):
