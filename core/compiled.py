@@ -35,11 +35,14 @@ def writes(dtype: str, dimensions: int = 1) -> Any:
     return types.Array(getattr(types, dtype), dimensions, "C")
 
 
-def compiled(*arguments: Any) -> Callable[[F], F]:
-    """Makes a function into machine code that frees the GIL, for arguments of these types alone."""
+def compiled(*arguments: Any, makes_arrays: bool = False) -> Callable[[F], F]:
+    """Makes a function into machine code that frees the GIL, for arguments of these types alone.
+
+    One that makes no arrays loads without numba's runtime, which takes 30 ms to start.
+    """
 
     def decorate(function: F) -> F:
-        return cast("F", _Compiled(function, arguments))
+        return cast("F", _Compiled(function, arguments, makes_arrays))
 
     return decorate
 
@@ -49,8 +52,11 @@ def inlined(function: F) -> F:
 
     numba compiles again when the file of a `compiled` function changes, but not that of a piece.
     """
-    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast("F", numba.njit(forceinline=True, error_model="numpy", **options)(function))
+    return cast("F", _njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
+
+
+def _njit(function: Callable[..., Any], **options: Any) -> Any:
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
 def _type_popcount(_: Any, word: Any) -> Any:
@@ -67,19 +73,23 @@ class _Loading:
     numba's own `refresh` imports its whole library and SciPy's BLAS: a third of a `verify`.
     """
 
-    def __init__(self, context: Any) -> None:
-        self._context = context
+    def __init__(self, context: Any, makes_arrays: bool) -> None:
+        self._context, self._makes_arrays = context, makes_arrays
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
 
     def refresh(self) -> None:
-        rtsys.initialize(self._context)
+        if self._makes_arrays:
+            rtsys.initialize(self._context)
 
 
 class _QuickCache(FunctionCache):
+    makes_arrays = True
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, _Loading(target_context))  # type: ignore[no-untyped-call]
+        context = _Loading(target_context, self.makes_arrays)
+        found = super().load_overload(sig, context)  # type: ignore[no-untyped-call]
         if found is None:
             _announce(_KEPT)
         return found
@@ -93,8 +103,10 @@ def _announce(message: str) -> None:
 class _Compiled:
     every: ClassVar[list["_Compiled"]] = []
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self._function, self._arguments = function, arguments
+    def __init__(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], makes_arrays: bool
+    ) -> None:
+        self._function, self._arguments, self._makes_arrays = function, arguments, makes_arrays
         self._ready: Callable[..., Any] | None = None
         self.every.append(self)
 
@@ -111,9 +123,10 @@ class _Compiled:
         with global_compiler_lock:
             if self._ready:
                 return False
-            dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(self._function)
+            dispatcher = _njit(self._function, nogil=True, _nrt=self._makes_arrays)
             try:
                 dispatcher._cache = _QuickCache(self._function)  # type: ignore[no-untyped-call]
+                dispatcher._cache.makes_arrays = self._makes_arrays
             except RuntimeError:  # neither the package's folder nor the user's cache is writable
                 _announce(_NOT_KEPT)
             dispatcher.compile(self._arguments)

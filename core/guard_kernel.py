@@ -26,6 +26,7 @@ _BLOCK = 256
     reads("int64"),
     reads("float64"),
     writes("float64"),
+    makes_arrays=True,
 )
 def add_table(
     columns: Floats,

@@ -34,13 +34,36 @@ class DirectCodes:
 
     def scan(self, probe: Part, first: int, stop: int, weigh: bool, out: Array) -> None:
         """Fills the columns of (3, references) `out` that belong to these blocks."""
-        _scan(np.ascontiguousarray(probe.words), self.words, first, stop, weigh, out)
+        counts, merits = (
+            np.zeros((2, len(probe.words), WIDTH), np.int32),
+            np.empty(WIDTH, np.float32),
+        )
+        _scan(
+            np.ascontiguousarray(probe.words), self.words, counts, merits, first, stop, weigh, out
+        )
 
 
-@compiled(reads("uint64", 3), reads("uint64", 3), int64, int64, boolean, writes("int32", 2))
-def _scan(probe: Array, references: Array, first: int, stop: int, weigh: bool, out: Array) -> None:
+@compiled(
+    reads("uint64", 3),
+    reads("uint64", 3),
+    writes("int32", 3),
+    writes("float32"),
+    int64,
+    int64,
+    boolean,
+    writes("int32", 2),
+)
+def _scan(
+    probe: Array,
+    references: Array,
+    counts: Array,
+    merits: Array,
+    first: int,
+    stop: int,
+    weigh: bool,
+    out: Array,
+) -> None:
     rotations, planes, words = probe.shape
-    counts, merits = np.zeros((2, rotations, WIDTH), np.int32), np.empty(WIDTH, np.float32)
     for index in range(first, stop):
         block = references[index * WIDTH : (index + 1) * WIDTH]
         for rotation in range(rotations):

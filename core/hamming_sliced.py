@@ -85,6 +85,7 @@ def _planned(probe: Array) -> tuple[Array, Array, Array]:
     int64,
     boolean,
     writes("int32", 2),
+    makes_arrays=True,
 )
 def _scan(
     order: Array,

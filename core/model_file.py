@@ -98,9 +98,7 @@ def model_header(model: Model) -> dict[str, Any]:
     )
     used = {(c.kind, c.name): c.version for c in _components(model).values()}
     plugins = tuple(
-        _Plugin(
-            kind=kind, name=name, version=version, package=registry().entries[kind, name].package
-        )
+        _Plugin(kind=kind, name=name, version=version, package=registry().package(kind, name))
         for (kind, name), version in used.items()
     )
     tails = {"+".join(units): tail for units, tail in model.calibration.items()}
@@ -166,7 +164,7 @@ def _assemble(given: Any, states: Mapping[str, State], source: object) -> Model:
 
 def _require(plugin: _Plugin, source: object) -> None:
     what = f"{source} needs version {plugin.version} of the {plugin.kind} {plugin.name!r}"
-    entry = registry().entries.get((plugin.kind, plugin.name))
+    entry = registry().entry(plugin.kind, plugin.name)
     if entry is None:
         causes = [
             f" It did not load: {p}." for p in registry().problems if p.package == plugin.package

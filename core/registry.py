@@ -1,11 +1,13 @@
 """Finds plugins and looks their components up by name."""
 
 import inspect
-from collections.abc import Iterator
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar, cast
 
 import pluggy
@@ -41,18 +43,37 @@ class Problem:
 
 
 class Registry:
-    """Component classes by kind and name. A bad plugin is noted and harms no other."""
+    """Component classes by kind and name. A bad plugin is noted and harms no other.
 
-    def __init__(self) -> None:
-        self.entries: dict[tuple[str, str], Entry] = {}
-        self.problems: list[Problem] = []
+    Plugins load in order, and only until the component that is sought has turned up.
+    """
 
-    def load_entry_points(self) -> None:
-        """Loads what is installed, the built-ins first so that nothing can take their names."""
-        points = [(p.dist.name if p.dist else "?", p) for p in entry_points(group=GROUP)]
-        for package, point in sorted(points, key=lambda p: (p[0] != GROUP, p[0], p[1].name)):
-            with self._noting(point.name, package):
-                self.add_plugin(point.load(), point.name, package)
+    def __init__(self, points: Iterable[EntryPoint] = ()) -> None:
+        self._entries: dict[tuple[str, str], Entry] = {}
+        self._problems: list[Problem] = []
+        self._waiting, self._lock = deque(points), threading.RLock()
+
+    @property
+    def entries(self) -> dict[tuple[str, str], Entry]:
+        """Every component."""
+        self._load()
+        return self._entries
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Everything that was left out."""
+        self._load()
+        return self._problems
+
+    def entry(self, kind: str, name: str) -> Entry | None:
+        """One component, if there is such a one."""
+        self._load(until=(kind, name))
+        return self._entries.get((kind, name))
+
+    def package(self, kind: str, name: str) -> str:
+        """What brought a component that is known to be there."""
+        self._load(until=(kind, name))
+        return self._entries[kind, name].package
 
     def add_plugin(self, plugin: object, name: str, package: str) -> None:
         """Adds a component class, or the classes that a module's hooks return."""
@@ -84,16 +105,23 @@ class Registry:
             missing = ", ".join(sorted(component.__abstractmethods__))
             raise PluginError(f"{component.__name__} does not define {missing}")
         key = (component.kind, component.name)
-        taken = self.entries.get(key)
+        taken = self._entries.get(key)
         if taken and taken.component is component:
+            if taken.package == SCRIPT:  # an installed module that also registers its class
+                self._entries[key] = Entry(component, package)
             return
         if taken and not taken.package == package == SCRIPT:
             raise PluginError(f"the {key[0]} name {key[1]!r} is already taken by {taken.package}")
-        self.entries[key] = Entry(component, package)
+        self._entries[key] = Entry(component, package)
+
+    def register(self, component: type[Component]) -> None:
+        """Adds a script's class, after all that is installed."""
+        self._load()
+        self.add(component, SCRIPT)
 
     def find(self, contract: type[C], name: str) -> type[C]:
         """The class of that contract and name."""
-        if entry := self.entries.get((contract.kind, name)):
+        if entry := self.entry(contract.kind, name):
             return cast("type[C]", entry.component)
         known = [other for kind, other in self.entries if kind == contract.kind]
         causes = "".join(f" Not loaded: {problem}." for problem in self.problems)
@@ -101,24 +129,36 @@ class Registry:
             f"No {contract.kind} is named {name!r}. {suggestion(name, known)}{causes}"
         )
 
+    def _load(self, until: tuple[str, str] | None = None) -> None:
+        with self._lock:
+            while self._waiting and until not in self._entries:
+                point = self._waiting.popleft()
+                with self._noting(point.name, package := _package(point)):
+                    self.add_plugin(point.load(), point.name, package)
+
     @contextmanager
     def _noting(self, plugin: str, package: str) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:
             cause = str(error) if isinstance(error, PluginError) else repr(error)
-            self.problems.append(Problem(plugin, package, cause))
+            self._problems.append(Problem(plugin, package, cause))
 
 
 @cache
 def registry() -> Registry:
-    """The registry of this process, loaded at first use."""
-    found = Registry()
-    found.load_entry_points()
-    return found
+    """The registry of this process. The built-ins come first, so nothing can take their names."""
+    points = entry_points(group=GROUP)
+    return Registry(
+        sorted(points, key=lambda p: ((package := _package(p)) != GROUP, package, p.name))
+    )
+
+
+def _package(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else "?"
 
 
 def register(component: type[C]) -> type[C]:
     """Makes a class in a script or notebook available by name. Works as a decorator."""
-    registry().add(component, SCRIPT)
+    registry().register(component)
     return component

@@ -99,7 +99,7 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     # Most objects come from imports and last to the end: searching them for cycles is wasted time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     try:
         cli(prog_name="irisfuse")
     finally:

@@ -31,7 +31,7 @@ class Cache:
         self._segmenter = segmenter = pipeline.segmenter
         self._companion_digest = cache(_digest)
         self._home = None
-        if folder and registry().entries[segmenter.kind, segmenter.name].package != SCRIPT:
+        if folder and registry().package(segmenter.kind, segmenter.name) != SCRIPT:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
             (folder / ".gitignore").write_text("*\n")

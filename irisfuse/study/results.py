@@ -105,7 +105,7 @@ def versions(components: Iterable[Component]) -> dict[str, str]:
     """Of Python, the libraries that compute, and the plugins that were used."""
     found = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     for component in components:
-        package = registry().entries[component.kind, component.name].package
+        package = registry().package(component.kind, component.name)
         origin = package if package == SCRIPT else f"{package} {version(package)}"
         found[f"{component.kind} {component.name}"] = f"{component.version}, from {origin}"
     return found

@@ -20,7 +20,7 @@ def test_list_gives_each_plugins_name_kind_and_defaults(run):
 
 
 def test_list_reports_what_did_not_load(run, monkeypatch):
-    monkeypatch.setattr(registry(), "problems", [Problem("mine", "acme", "it \x1b[2Jbroke")])
+    monkeypatch.setattr(registry(), "_problems", [Problem("mine", "acme", "it \x1b[2Jbroke")])
     result = run("plugins", "list", "--json")
     assert result.exit_code == 0
     assert json.loads(result.stdout)["problems"][0]["package"] == "acme"

@@ -50,7 +50,12 @@ def hook(name, classes="[Bright]"):
 
 
 @pytest.mark.parametrize(
-    ("source", "target"), [(ENCODER, ":Bright"), (hook("irisfuse_encoders"), "")]
+    ("source", "target"),
+    [
+        (ENCODER, ":Bright"),
+        (hook("irisfuse_encoders"), ""),
+        (f"{ENCODER}\nimport irisfuse\nirisfuse.register(Bright)", ":Bright"),
+    ],
 )
 def test_an_entry_point_names_a_class_or_a_module_of_hooks(install, source, target):
     install("acme", source, target)
@@ -84,6 +89,13 @@ def test_a_bad_plugin_is_named_and_harms_no_other(install, source, target, cause
     assert registry().find(Encoder, "sound").name == "sound"
     with pytest.raises(PluginError, match="Not loaded: plugin 'mine' of acme"):
         registry().find(Encoder, "bright")
+
+
+def test_a_plugin_is_not_imported_until_it_is_needed(install):
+    install("acme", ENCODER, ":Bright")
+    model_from_bytes(model_to_bytes(default_model()), "a model")
+    assert "acme" not in sys.modules
+    assert registry().find(Encoder, "bright").name == "bright"
 
 
 def test_one_bad_class_does_not_take_its_neighbours_down(install):
