@@ -10,6 +10,9 @@ from contextlib import ContextDecorator
 from functools import cache
 from typing import Any
 
+THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+"""Set to 1 before the libraries load, they keep a whole process from starting such threads."""
+
 
 @cache
 def _libraries() -> Any:

@@ -56,7 +56,7 @@ def inlined(function: F) -> F:
 
 
 def _njit(function: Callable[..., Any], **options: Any) -> Any:
-    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    return cast("Any", numba).njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
 def _type_popcount(_: Any, word: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image
 
+from irisfuse.core.enrolment_limits import complaint, measures
 from irisfuse.core.images import ImageSource
 from irisfuse.core.pictures import code_picture, overlay, stretched
 from irisfuse.core.pipeline import Capture, Pipeline
@@ -36,17 +37,21 @@ class Inspection(Capture):
         }
         height, width = self.image.shape
         frame = {"image": self.source, "width": width, "height": height}
-        return frame | circles | {"quality": asdict(self.quality)}
+        quality = asdict(self.quality) | measures(self)
+        return frame | circles | {"quality": quality, "enrolment_refusal": complaint(quality)}
 
     def describe(self) -> list[str]:
         """The summary as lines of text."""
         summary = self.summary()
+        quality = [f"{name} {value:.3g}" for name, value in summary["quality"].items()]
         circle = "centre ({x:.1f}, {y:.1f}), radius {radius:.1f} px"
         return [
             "{image}: {width} x {height}".format(**summary),
             f"  pupil    {circle.format(**summary['pupil'])}",
             f"  limbus   {circle.format(**summary['limbus'])}",
-            "  quality  " + ", ".join(f"{k} {v:.3g}" for k, v in summary["quality"].items()),
+            f"  quality  {', '.join(quality[:6])},",
+            f"           {', '.join(quality[6:])}",
+            f"  enrol    {summary['enrolment_refusal'] or 'good enough'}",
         ]
 
     def save_pictures(self, folder: str | Path, stem: str) -> list[Path]:

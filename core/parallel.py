@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -28,14 +28,20 @@ def worker_count(workers: int | None = None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def keep_freed_memory() -> None:
+    """Once glibc has freed one buffer this large, it reuses smaller ones.
+
+    Otherwise it would hand each back to the system, and fault it in again.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 def ordered_map(
     function: Callable[[T], R], items: Iterable[T], workers: int | None = None
-) -> Iterator[R]:
+) -> Generator[R, None, None]:
     """Like `map`, in threads, working only a little ahead of the consumer."""
     threads = worker_count(workers)
-    # Once glibc has freed one buffer this large, it reuses smaller ones, where it would hand
-    # each back to the system and fault it in again.
-    np.empty(31 * 2**20, np.uint8)
+    keep_freed_memory()
     # Here and not in the pool: threadpoolctl heeds only the thread that first set a limit.
     with one_blas_thread:
         yield from map(function, items) if threads == 1 else _pooled(function, items, threads)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from irisfuse.core.blas import one_blas_thread
 from irisfuse.core.checked import blaming, broken, checked_code, checked_segmentation
@@ -191,16 +190,18 @@ class Pipeline:
             return _flattened(IrisCode(at_once.bits) if code.mask is None else at_once, len(shifts))
         step = encoder.angular_step or self.recipe.sheet.columns
         codes = {
-            int(rest): self.encode(part, texture.turned(rest)) if rest else code
-            for rest in np.unique(shifts % step)
+            rest: self.encode(part, texture.turned(rest)) if rest else code
+            for rest in sorted(set((shifts % step).tolist()))
         }
 
         def stacked(planes: Mapping[int, Bools]) -> Bools:
-            out = np.empty((len(shifts), *code.bits.shape), bool)
-            for rest, plane in planes.items():
-                chosen = shifts % step == rest
-                turns = shifts[chosen] // step * (encoder.angular_step is not None)
-                out[chosen] = _rolled(plane, turns)
+            out, length = np.empty((len(shifts), *code.bits.shape), bool), code.bits.shape[-1]
+            twice = {rest: np.concatenate([own, own], axis=-1) for rest, own in planes.items()}
+            starts = -(shifts // step) % length * (encoder.angular_step is not None)
+            for rolled, rest, start in zip(
+                out, (shifts % step).tolist(), starts.tolist(), strict=True
+            ):
+                rolled[...] = twice[rest][..., start : start + length]
             return out
 
         masks = {rest: turned.mask for rest, turned in codes.items() if turned.mask is not None}
@@ -211,13 +212,3 @@ class Pipeline:
 def _flattened(code: IrisCode, rotations: int) -> IrisCode:
     mask = None if code.mask is None else code.mask.reshape(rotations, -1)
     return IrisCode(code.bits.reshape(rotations, -1), mask)
-
-
-def _rolled(plane: Bools, turns: Array) -> Bools:
-    """`plane` rolled along its last axis by each of `turns`."""
-    if not turns.any():
-        return plane
-    length = plane.shape[-1]
-    windows = sliding_window_view(np.concatenate([plane, plane], axis=-1), length, axis=-1)
-    rolled: Bools = np.moveaxis(windows, -2, 0)[-turns % length]
-    return rolled

@@ -60,14 +60,15 @@ def _classify(bits: Array, keys: Array, sizes: Array) -> None:
     for at in range(first, 2 * first):
         sizes[at] = 0
     for key in keys:
-        sizes[np.uint64(first + key)] += 1
+        if key:  # class 0 is in no sum, and its long runs would stall the counting
+            sizes[np.uint64(first + key)] += 1
     for at in range(first - 1, 0, -1):
         sizes[at] = sizes[2 * at] + sizes[2 * at + 1]
 
 
 @inlined
 def _cost(sizes: Array, rows: int) -> int:
-    """Of a group of so many rows, in lines. Class 0 is in no sum."""
+    """Of a group of so many rows, in lines."""
     cost = last = 0
     for key in range(1, 1 << rows):
         size = sizes[(1 << rows) + key]

@@ -4,12 +4,14 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from irisfuse.core.errors import InputError, ModelError, UnusableImageError
 from irisfuse.core.images import read_image
 from irisfuse.core.model import Model
-from irisfuse.core.parallel import Progress, ordered_map
+from irisfuse.core.parallel import Progress
+from irisfuse.core.processes import process_map
 from irisfuse.core.values import Unit
 from irisfuse.datasets import Dataset, Photo
 from irisfuse.gallery import duplicates, samples, subjects
@@ -21,6 +23,7 @@ from irisfuse.gallery.new_sample import NewSample, digest_of, prepare
 from irisfuse.gallery.search import Shelves
 
 _Job = tuple[str, Photo, set[tuple[Unit, bytes]]]
+_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -70,22 +73,12 @@ def import_dataset(
             }
             yield from ((name, photo, known) for photo in photos)
 
-    def encode(job: _Job) -> tuple[str, Photo, NewSample | str | None]:
-        """The sample, the reason why there is none, or None if the image is enrolled."""
-        name, photo, known = job
-        with suppress(InputError):
-            if known and (photo.unit, digest_of(read_image(photo.file))) in known:
-                return name, photo, None
-        try:
-            return name, photo, prepare(model, photo.unit, photo.file, accept_poor)
-        except (InputError, UnusableImageError, ModelError) as error:
-            return name, photo, str(error).removeprefix(f"{photo.file}: ")
-
     created: list[str] = []
     extended: list[str] = []
     done = stored = 0
     total = sum(map(len, people.values()))
-    for name, group in groupby(ordered_map(encode, jobs(), workers), key=lambda job: job[0]):
+    encoded = process_map(partial(_encoded, model, accept_poor), jobs(), workers, total, _BATCH)
+    for name, group in groupby(encoded, key=lambda job: job[0]):
         paths: dict[NewSample, str] = {}
         for _, photo, outcome in group:
             if isinstance(outcome, NewSample):
@@ -115,3 +108,17 @@ def import_dataset(
     return ImportReport(
         tuple(created), tuple(extended), stored, already, tuple(skipped), tuple(pairs)
     )
+
+
+def _encoded(
+    model: Model, accept_poor: bool, job: _Job
+) -> tuple[str, Photo, NewSample | str | None]:
+    """The sample, the reason why there is none, or None if the image is enrolled."""
+    name, photo, known = job
+    with suppress(InputError):
+        if known and (photo.unit, digest_of(read_image(photo.file))) in known:
+            return name, photo, None
+    try:
+        return name, photo, prepare(model, photo.unit, photo.file, accept_poor)
+    except (InputError, UnusableImageError, ModelError) as error:
+        return name, photo, str(error).removeprefix(f"{photo.file}: ")

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from irisfuse.core.comparison import Bank
+from irisfuse.core.enrolment_limits import complaint, measures
 from irisfuse.core.errors import ModelError, UnusableImageError
 from irisfuse.core.images import ImageSource
 from irisfuse.core.model import Model, sources_of
 from irisfuse.core.template import Template
 from irisfuse.core.values import Floats, Grey, Unit
 from irisfuse.gallery.presentation import supported_units
-from irisfuse.gallery.quality import complaint
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def prepare(model: Model, unit: Unit, image: ImageSource, accept_poor: bool) -> 
     if unit not in units:
         raise ModelError(f"The gallery's model was not trained on {unit} eyes.")
     capture = pipeline.capture(image)
-    fault = complaint(capture)
+    fault = complaint(measures(capture))
     if fault and not accept_poor:
         raise UnusableImageError(fault, capture.source)
     own = pipeline.probe(capture.texture, unit)

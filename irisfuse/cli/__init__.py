@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from irisfuse.core.blas import THREAD_VARIABLES
+
 MATCH, NO_MATCH, ERROR, UNUSABLE_IMAGE = 0, 1, 2, 3
 _TAKE_EYES = ("enroll", "verify", "identify")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -96,7 +98,7 @@ def cli() -> None:
 def main() -> None:
     """The `irisfuse` program."""
     # Work is spread over images and pairs, so the libraries' own thread pools would only compete.
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    for variable in THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
     # Most objects come from imports and last to the end: searching them for cycles is wasted time.
     gc.set_threshold(500_000)

@@ -1,6 +1,8 @@
 """`compare` and `inspect`: images without a gallery."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,9 @@ import irisfuse
 from irisfuse.cli import ERROR, MATCH, NO_MATCH, UNUSABLE_IMAGE, options
 from irisfuse.cli.output import say, say_json, warn
 from irisfuse.core.errors import InputError, UnusableImageError
+from irisfuse.core.inspection import Inspection
+from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.processes import process_map
 
 
 @click.command()
@@ -68,28 +73,46 @@ def inspect(
     chosen = irisfuse.open_model(model)
     threshold = chosen.threshold(fmr)
     reports: list[dict[str, Any]] = []
-    failures, stems = set(), set()
-    for number, image in enumerate(images, 1):
-        try:
-            found = irisfuse.inspect(image, model=chosen)
-        except (InputError, UnusableImageError) as error:
-            warn(error)
-            failures.add(ERROR if isinstance(error, InputError) else UNUSABLE_IMAGE)
-            reports.append({"image": str(image), "error": str(error)})
-            continue
-        report = found.summary() | {"threshold": threshold}
-        if out:
-            stem = image.stem
-            while stem.lower() in stems:
-                stem += f"-{number}"
-            stems.add(stem.lower())
-            report["pictures"] = [str(file) for file in found.save_pictures(out, stem)]
-        reports.append(report)
-        if not as_json:
-            for line in found.describe():
-                say(line)
-            if out:
-                say(f"  pictures {out / stem}-*.png")
+    failures = set()
+    jobs = zip(images, _stems(images), strict=True)
+    outcomes = process_map(partial(_inspected, chosen.pipeline, out), jobs, None, len(images), 8)
+    for status, report, lines in outcomes:
+        if status == MATCH:
+            reports.append(report | {"threshold": threshold})
+        else:
+            warn(report["error"])
+            failures.add(status)
+            reports.append(report)
+        for line in [] if as_json else lines:
+            say(line)
     if as_json:
         say_json({"images": reports})
     ctx.exit(min(failures, default=MATCH))
+
+
+def _stems(images: Sequence[Path]) -> Iterator[str]:
+    """A name for each image's pictures that no other has, in any case of letters."""
+    taken = set()
+    for number, image in enumerate(images, 1):
+        stem = image.stem
+        while stem.lower() in taken:
+            stem += f"-{number}"
+        taken.add(stem.lower())
+        yield stem
+
+
+def _inspected(
+    pipeline: Pipeline, out: Path | None, job: tuple[Path, str]
+) -> tuple[int, dict[str, Any], list[str]]:
+    """One image's exit code, JSON and text."""
+    image, stem = job
+    try:
+        found = Inspection.of(pipeline, image)
+    except (InputError, UnusableImageError) as error:
+        status = ERROR if isinstance(error, InputError) else UNUSABLE_IMAGE
+        return status, {"image": str(image), "error": str(error)}, []
+    report, lines = found.summary(), found.describe()
+    if out:
+        report["pictures"] = [str(file) for file in found.save_pictures(out, stem)]
+        lines.append(f"  pictures {out / stem}-*.png")
+    return MATCH, report, lines

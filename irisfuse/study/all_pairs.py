@@ -1,15 +1,16 @@
 """Every pair of samples, scored a tile at a time so that memory stays bounded."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from irisfuse.core.comparison import Bank
-from irisfuse.core.parallel import Progress, ordered_map, silent
+from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.pipeline import Encoded, Pipeline
+from irisfuse.core.processes import process_map
 from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Bools, Floats, Texture, Unit
@@ -54,7 +55,8 @@ class References:
     ) -> list[Self]:
         """Encodes the samples. The canary holds the place of one that has no texture."""
         raws = zip(*(matcher.textures_of(samples) for matcher in matchers), strict=True)
-        made, sides = list(ordered_map(partial(_templates, matchers, False), raws, workers)), []
+        encode = partial(_templates, [replace(matcher, textures={}) for matcher in matchers], False)
+        made, sides = list(process_map(encode, raws, workers, len(samples), _TILE_PROBES)), []
         for at, matcher in enumerate(matchers):
             pipeline, unit, templates = matcher.pipeline, matcher.unit, [row[at] for row in made]
             bank = None
@@ -100,7 +102,7 @@ def all_pairs(
     count, done = len(samples), 0
     step = min(max(_TILE_PAIRS // max(count, 1), 1), _TILE_PROBES)
     tiles = map(tile, range(0, max(count, 1), step))
-    for pairs in spread(partial(score_tile, sides, owners), tiles, workers):
+    for pairs in spread(partial(score_tile, sides, owners), tiles, workers, count):
         done += len(pairs)
         progress("Comparing", done, count * (count - 1) // 2)
         yield pairs

@@ -14,7 +14,7 @@ from irisfuse.study.cache import Cache
 from irisfuse.study.cluster import Cluster, Workers, spread, threads_of
 from irisfuse.study.raw_texture import Captured, RawTexture
 
-_IMAGES_PER_TASK = 32
+_IMAGES_PER_TASK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +42,8 @@ class Captures:
         known = list(ordered_map(cache.look_up, files, threads_of(workers) if cache_folder else 1))
         sheet = pipeline.recipe.sheet.model_copy(update={"brightness": "none"})
         capture = partial(_capture, replace(pipeline, recipe=pipeline.recipe.changed(sheet=sheet)))
-        new = (file for file, (_, found) in zip(files, known, strict=True) if found is None)
-        captured = spread(capture, new, workers, _IMAGES_PER_TASK)
+        new = [file for file, (_, found) in zip(files, known, strict=True) if found is None]
+        captured = spread(capture, new, workers, len(new), _IMAGES_PER_TASK)
         textures, failures = {}, {}
         for done, (photo, (entry, found)) in enumerate(zip(photos, known, strict=True), 1):
             if found is None:

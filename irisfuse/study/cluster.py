@@ -1,4 +1,4 @@
-"""Work spread over this machine's threads, or over a Dask cluster."""
+"""Work spread over this machine's cores, or over a Dask cluster."""
 
 import os
 import pickle
@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from irisfuse.core.errors import InputError, PluginError
-from irisfuse.core.parallel import ordered_map
 from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.processes import process_map
 from irisfuse.core.registry import SCRIPT, registry
 
 T = TypeVar("T")
@@ -66,16 +66,16 @@ class Cluster:
 
 
 Workers = int | Cluster | None
-"""A number of threads, a cluster, or None for a thread on each core."""
+"""A number of cores, a cluster, or None for every core."""
 
 
 def spread(
-    function: Callable[[T], R], items: Iterable[T], workers: Workers, batch: int = 1
+    function: Callable[[T], R], items: Iterable[T], workers: Workers, images: int, batch: int = 1
 ) -> Iterator[R]:
-    """`function` of each item, in order. Both must pickle."""
+    """`function` of each item, in order, for work on about so many images. Both must pickle."""
     if isinstance(workers, Cluster):
         return workers.map(function, items, batch)
-    return ordered_map(function, items, workers)
+    return process_map(function, items, workers, images, batch)
 
 
 def threads_of(workers: Workers) -> int | None:

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -39,6 +40,16 @@ def test_inspect_goes_on_past_a_bad_file_and_overwrites_no_picture(run, eyes, tm
     assert result.exit_code == 2 and "error" in missing
     assert first["pupil"]["radius"] < first["limbus"]["radius"] and last["quality"]["visible"] > 0.6
     assert len(list((tmp_path / "out").iterdir())) == 8
+
+
+def test_inspect_says_what_enrolment_would(run, eyes, tmp_path):
+    sharp = eyes / "001/left/1.png"
+    cv2.imwrite(tmp_path / "soft.png", cv2.GaussianBlur(cv2.imread(sharp, 0), (0, 0), 6))
+    good, soft = json.loads(run("inspect", sharp, tmp_path / "soft.png", "--json").stdout)["images"]
+    assert good["enrolment_refusal"] is None and "blurred" in soft["enrolment_refusal"]
+    assert soft["quality"]["sharpness"] < 0.35 < good["quality"]["sharpness"]
+    refusal = run("enroll", "ann", "--left", tmp_path / "soft.png", "--gallery", tmp_path / "g.db")
+    assert soft["enrolment_refusal"] in refusal.stderr
 
 
 def test_a_recipe_that_learns_nothing_serves_as_a_model(run, eyes, tmp_path):

@@ -1,8 +1,12 @@
+import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from PIL import Image
 
+from irisfuse.core import processes
 from irisfuse.gallery import Gallery
 
 
@@ -39,6 +43,17 @@ def test_an_interrupted_import_resumes(tmp_path, folder):
     assert [(s.subject, s.left, s.right) for s in gallery.subjects()] == [("001", 3, 3)]
     done = gallery.import_dataset(folder, workers=1)
     assert (done.created, done.stored, done.already_enrolled) == (("004", "005"), 12, 6)
+
+
+def test_worker_processes_store_the_same_templates(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "_IMAGES_PER_WORKER", 1)
+    stored = []
+    for workers in (1, 2):
+        gallery = Gallery(tmp_path / f"{workers}.db")
+        report = gallery.import_dataset(folder, workers=workers)
+        with closing(sqlite3.connect(gallery.path)) as db:
+            stored.append((report, db.execute("SELECT subject, template FROM samples").fetchall()))
+    assert stored[0] == stored[1] and processes._idle[os.getpid()]
 
 
 def test_another_person_under_an_enrolled_id_is_kept_out(staff, tmp_path, eye):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import irisfuse
+from irisfuse.core import processes
 
 
 @pytest.fixture
@@ -34,7 +35,8 @@ def test_every_pair_is_written_once_with_the_score_of_compare(run, few, tmp_path
     assert found["fnmr_at_fmr"]["0.0001"] == pytest.approx(2 / 12)
 
 
-def test_the_file_is_the_same_for_any_number_of_workers(eyes, tmp_path):
+def test_the_file_is_the_same_for_any_number_of_workers(eyes, tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "_IMAGES_PER_WORKER", 1)
     for workers in (1, 3):
         irisfuse.score(eyes, tmp_path / f"{workers}.csv", unit="left", workers=workers)
     assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "3.csv").read_bytes()

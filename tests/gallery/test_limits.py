@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from irisfuse import Scene, UnusableImageError, open_model, render_eye
+from irisfuse.core.enrolment_limits import complaint, measures
 from irisfuse.core.pipeline import Capture
 from irisfuse.core.quality import screen
-from irisfuse.gallery.quality import complaint, measures
 
 
 def true_capture(spoil=lambda image: image, **scene):
@@ -18,7 +18,7 @@ def true_capture(spoil=lambda image: image, **scene):
 
 
 def test_a_good_image_passes():
-    assert complaint(true_capture()) is None
+    assert complaint(measures(true_capture())) is None
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_good_image_passes():
     ],
 )
 def test_each_fault_says_what_to_retake(scene, advice):
-    assert advice in complaint(true_capture(**scene))
+    assert advice in complaint(measures(true_capture(**scene)))
 
 
 def test_noise_does_not_pass_for_sharpness():
@@ -42,7 +42,7 @@ def test_noise_does_not_pass_for_sharpness():
         noise = np.random.default_rng(0).normal(0, 3, image.shape)
         return (cv2.GaussianBlur(image, (0, 0), 6) + noise).clip(0, 255).astype(np.uint8)
 
-    assert "blurred" in complaint(true_capture(spoil))
+    assert "blurred" in complaint(measures(true_capture(spoil)))
 
 
 def test_gaze_is_measured_in_degrees():

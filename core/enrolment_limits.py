@@ -5,6 +5,7 @@ than the screen that every image passes. The limits are not the standard's own, 
 many images that match well.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -68,9 +69,8 @@ LIMITS = (
 )  # fmt: skip
 
 
-def complaint(capture: Capture) -> str | None:
-    """What is wrong and how to retake the image, or None if it will do."""
-    values = measures(capture)
+def complaint(values: Mapping[str, float]) -> str | None:
+    """What is wrong and how to retake the image, or None if its `measures` will do."""
     for limit in LIMITS:
         if not limit.least <= values[limit.measure] <= limit.most:
             fault = limit.fault.format(value=values[limit.measure], **vars(limit))
