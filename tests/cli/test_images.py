@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import irisfuse
+
 
 def test_compare_exits_0_only_for_a_match(run, eyes):
     same = run("compare", eyes / "001/left/1.png", eyes / "001/left/2.png", "--json")
@@ -43,13 +45,14 @@ def test_inspect_goes_on_past_a_bad_file_and_overwrites_no_picture(run, eyes, tm
 
 
 def test_inspect_says_what_enrolment_would(run, eyes, tmp_path):
-    sharp = eyes / "001/left/1.png"
-    cv2.imwrite(tmp_path / "soft.png", cv2.GaussianBlur(cv2.imread(sharp, 0), (0, 0), 6))
-    good, soft = json.loads(run("inspect", sharp, tmp_path / "soft.png", "--json").stdout)["images"]
-    assert good["enrolment_refusal"] is None and "blurred" in soft["enrolment_refusal"]
-    assert soft["quality"]["sharpness"] < 0.35 < good["quality"]["sharpness"]
-    refusal = run("enroll", "ann", "--left", tmp_path / "soft.png", "--gallery", tmp_path / "g.db")
-    assert soft["enrolment_refusal"] in refusal.stderr
+    near, far = eyes / "001/left/1.png", tmp_path / "far.png"
+    scale = 30 / irisfuse.inspect(near).quality.radius
+    cv2.imwrite(far, cv2.resize(cv2.imread(near, 0), None, fx=scale, fy=scale, interpolation=3))
+    good, small = json.loads(run("inspect", near, far, "--json").stdout)["images"]
+    assert good["enrolment_refusal"] is None and good["quality"]["sharpness"] > 0.35
+    assert "pixels wide" in small["enrolment_refusal"]
+    refusal = run("enroll", "ann", "--left", far, "--gallery", tmp_path / "g.db")
+    assert small["enrolment_refusal"] in refusal.stderr
 
 
 def test_a_recipe_that_learns_nothing_serves_as_a_model(run, eyes, tmp_path):

@@ -1,12 +1,14 @@
 """Rendered subjects with two eyes each, and data sets of them."""
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from irisfuse.core.parallel import Progress, ordered_map, silent
+from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.processes import process_map
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.datasets.dataset import Dataset, Photo
 from irisfuse.datasets.rendered.eye import RenderedEye, render_eye
@@ -35,19 +37,21 @@ def render_dataset(
     progress: Progress = silent,
 ) -> Dataset:
     """Writes `folder`/001/left/1.png and so on."""
-
-    def write(job: tuple[int, Unit, int]) -> Photo:
-        subject, unit, sample = job
-        path = f"{subject:03d}/{unit}/{sample}.png"
-        file = Path(folder, path)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        image = render_sample(subject, unit, sample, difficulty, size).image
-        Image.fromarray(image).save(file, compress_level=1)
-        return Photo(path, file, f"{subject:03d}", unit)
-
     jobs = list(product(range(1, subjects + 1), UNITS, range(1, samples + 1)))
     photos = []
-    for photo in ordered_map(write, jobs):
+    for photo in process_map(partial(_written, folder, difficulty, size), jobs, None, len(jobs)):
         photos.append(photo)
         progress("Rendering", len(photos), len(jobs))
     return Dataset(Path(folder).name, tuple(photos))
+
+
+def _written(
+    folder: str | Path, difficulty: float, size: tuple[int, int], job: tuple[int, Unit, int]
+) -> Photo:
+    subject, unit, sample = job
+    path = f"{subject:03d}/{unit}/{sample}.png"
+    file = Path(folder, path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    image = render_sample(subject, unit, sample, difficulty, size).image
+    Image.fromarray(image).save(file, compress_level=1)
+    return Photo(path, file, f"{subject:03d}", unit)
