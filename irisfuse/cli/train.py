@@ -8,6 +8,8 @@ from irisfuse.cli import options
 from irisfuse.cli.output import progress_bars, say, say_json, warn
 from irisfuse.cli.scores import list_left_out, workers_option
 
+_TOLERABLE_FNMR = 0.2
+
 
 @click.command()
 @click.argument("dataset", type=options.PATH)
@@ -34,6 +36,12 @@ def train(
             f"The score fuser saturates, so the model supports false match rates down to "
             f"{made.lowest_fmr:.2g} only. Set such a rate with --fmr wherever it is used."
         )
+    rate = max(made.lowest_fmr, DEFAULT_FMR)
+    if (worst := max(made.fnmr.values(), default=0)) > _TOLERABLE_FNMR:
+        warn(
+            f"The model refuses up to {worst:.0%} of genuine pairs at a false match rate of "
+            f"{rate:.2g}. Train on more subjects or with another recipe, or allow a higher rate."
+        )
     if as_json:
         say_json({"out": str(out)} | {k: v for k, v in vars(made).items() if k != "model"})
         return
@@ -41,4 +49,6 @@ def train(
     if made.fitting_subjects:
         say(f"Fitted on {len(made.fitting_subjects):,} subjects.")
     say(f"Calibrated on {len(made.calibration_subjects):,} subjects; impostor pairs: {pairs}.")
+    if refused := ", ".join(f"{share:.1%} {units}" for units, share in made.fnmr.items()):
+        say(f"Their genuine pairs refused at a false match rate of {rate:.2g}: {refused}.")
     say(f"The model is in {out}.")

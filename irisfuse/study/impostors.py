@@ -50,15 +50,15 @@ def two_eye_pairs(
     return gathered(all_pairs(matchers, samples, None, workers, progress))
 
 
-def by_pattern(pairs: Pairs) -> Impostors:
-    """A pair with both eyes serves every pattern: once whole, and once with each eye alone."""
+def by_pattern(pairs: Pairs, genuine: bool = False) -> Mapping[Units, LabelledScores]:
+    """The rows of one class. A pair with both eyes serves every pattern: whole, and eye by eye."""
     assert pairs.quality is not None
     unit_of_source = np.repeat(UNITS, pairs.scores.shape[1] // len(UNITS))
     rows = {}
     for units in PATTERNS:
         shown = np.isin(unit_of_source, units)
         scores, quality = (np.where(shown, m, np.nan) for m in (pairs.scores, pairs.quality))
-        whole = np.isfinite(scores[:, shown]).all(axis=1) & ~pairs.genuine
+        whole = np.isfinite(scores[:, shown]).all(axis=1) & (pairs.genuine == genuine)
         rows[units] = replace(pairs, scores=scores, quality=quality).where(whole).labelled()
     return rows
 

@@ -9,7 +9,7 @@ import numpy as np
 from irisfuse.core.contracts import ScoreFuser
 from irisfuse.core.errors import InputError
 from irisfuse.core.fusion import Fusion
-from irisfuse.core.model import Model
+from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.model_file import model_to_bytes
 from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.pipeline import Pipeline
@@ -38,6 +38,9 @@ class Trained:
     """The pairs behind each calibrated pattern of eyes: left, right and left+right."""
     lowest_fmr: float
     """The lowest false match rate that the model supports; 0 if its tails can be extended."""
+    fnmr: Mapping[str, float]
+    """For each pattern that has genuine pairs among the calibration subjects, the share that the
+    model refuses at the default false match rate, or at `lowest_fmr` if that is higher."""
     failures: Mapping[str, str]
     skipped: Mapping[str, str]
 
@@ -72,17 +75,25 @@ def train(
     if learns(fuser):
         rows = two_eye_pairs(pipeline, captures, samples_of(fitting), workers, progress)
         fusion = fit_fusion(fuser, rows.labelled())
-    impostors = by_pattern(two_eye_pairs(pipeline, captures, unseen, workers, progress))
+    pairs = two_eye_pairs(pipeline, captures, unseen, workers, progress)
+    impostors = by_pattern(pairs)
     model = Model(pipeline, fusion, calibration_of(fusion, [impostors], MARGIN))
     if out is not None:
         with replacing(Path(out), sources=[dataset, recipe]) as file:
             file.write(model_to_bytes(model))
+    limit = min(tail.limit for tail in model.calibration.values())
+    threshold = min(-np.log10(DEFAULT_FMR), limit)
     return Trained(
         model=model,
         fitting_subjects=tuple(subject for subject in subjects if subject in seen),
         calibration_subjects=tuple(subject for subject in subjects if subject not in seen),
         impostors={"+".join(units): len(impostors[units].scores) for units in model.calibration},
-        lowest_fmr=float(10.0 ** -min(tail.limit for tail in model.calibration.values())),
+        lowest_fmr=float(10.0**-limit),
+        fnmr={
+            "+".join(units): float(np.mean(model.evidence(rows.scores, rows.quality) < threshold))
+            for units, rows in by_pattern(pairs, genuine=True).items()
+            if units in model.calibration and len(rows.scores)
+        },
         failures={photo.path: reason for photo, reason in captures.failures.items()},
         skipped=dict(data.skipped),
     )

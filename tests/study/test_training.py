@@ -23,6 +23,17 @@ def test_a_trained_model_runs_a_gallery(run, eyes, tmp_path):
         assert [run(*command, *eyes_of(p, 2), *gallery).exit_code for p in ("001", "002")] == [0, 1]
 
 
+def test_training_says_how_many_genuine_pairs_the_model_refuses(run, tmp_path):
+    data = irisfuse.render_dataset(tmp_path / "eyes", 24, 2, difficulty=0.3, size=(200, 150))
+    (tmp_path / "r.toml").write_text("encoders = ['ko']\nmax_shift = 0")
+    made = run("train", tmp_path / "eyes", "--recipe", tmp_path / "r.toml", "--out", tmp_path / "m")
+    model = irisfuse.open_model(tmp_path / "m")
+    left = [photo.file for photo in data.photos if photo.unit == "left"]
+    refused = [not model.compare(*pair) for pair in zip(left[::2], left[1::2], strict=True)]
+    assert f"{sum(refused) / len(refused):.1%} left," in made.stdout
+    assert "The model refuses up to" in made.stderr
+
+
 def test_too_few_subjects_and_an_unfitted_recipe_are_refused(eyes):
     few = irisfuse.open_dataset(eyes).where(lambda photo: int(photo.subject) < 9)
     with pytest.raises(InputError, match="calibration needs 10 subjects"):
