@@ -19,14 +19,16 @@ from timing import cost_of, row
 import irisfuse
 from irisfuse import Gallery, Recipe
 from irisfuse.core.registry import GROUP, registry
+from irisfuse.core.values import UNITS
 from irisfuse.kit.checking import check_plugin
 
 PROGRAM = Path(sys.executable).with_name("irisfuse")
-SIZES = {"small": (30, 2), "large": (100, 4)}
+SIZES = {"small": (40, 2), "large": (200, 4)}
 COMMANDS = (
     "train", "inspect", "compare", "score", "study", "gallery import", "enroll", "verify",
     "identify", "fuse", "plugins check",
 )  # fmt: skip
+FMR = 0.1  # a rate that every score fuser can reach on so few images; it costs no time
 Job = tuple[list[object], Callable[[], object]]
 
 
@@ -58,19 +60,20 @@ def jobs(kind: str, name: str, eyes: Path, newcomer: Path, out: Path) -> Iterato
     recipe.write_text(text := recipe_of(kind, name, eyes.with_suffix(".csv")))
     protocol.write_text(f"[recipes.own]\n{text}")
     yield [eyes, "--recipe", recipe, "--out", model], lambda: irisfuse.train(eyes, recipe)
-    chosen, using = irisfuse.open_model(model), ["--model", model]
-    first, second = ([eyes / f"001/{unit}/{n}.png" for unit in irisfuse.UNITS] for n in (1, 2))
+    chosen, using = irisfuse.open_model(model), ["--model", model, "--fmr", FMR]
+    options = {"model": chosen, "fmr": FMR}
+    first, second = ([eyes / f"001/{unit}/{n}.png" for unit in UNITS] for n in (1, 2))
     yield [first[0], *using], lambda: irisfuse.inspect(first[0], model=chosen)
     pair = first[0], second[0]
-    yield [*pair, *using], lambda: irisfuse.compare(*pair, model=chosen)
+    yield [*pair, *using], lambda: irisfuse.compare(*pair, **options)
     scores = out / "s.csv"
-    yield [eyes, *using, "--out", scores], lambda: irisfuse.score(eyes, scores, model=chosen)
+    yield [eyes, *using, "--out", scores], lambda: irisfuse.score(eyes, scores, **options)
     study = [eyes, "--protocol", protocol, "--out", out / "a"]
     yield study, lambda: irisfuse.run_study(eyes, protocol, out / "b")
-    ours = Gallery.create(out / "b.db", chosen)
-    theirs = ["--gallery", Gallery.create(out / "a.db", chosen).path]
+    ours = Gallery.create(out / "b.db", chosen, fmr=FMR)
+    theirs = ["--gallery", Gallery.create(out / "a.db", chosen, fmr=FMR).path]
     yield [eyes, *theirs], lambda: ours.import_dataset(eyes)
-    new = [newcomer / f"{unit}/1.png" for unit in irisfuse.UNITS]
+    new = [newcomer / f"{unit}/1.png" for unit in UNITS]
     enrolling = ["new", "--left", new[0], "--right", new[1], "--accept-poor", "--force", *theirs]
     yield enrolling, lambda: ours.enroll("new", *new, accept_poor=True, force=True)
     shown = ["--left", new[0], "--right", new[1], *theirs]

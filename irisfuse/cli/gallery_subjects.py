@@ -17,7 +17,7 @@ from irisfuse.gallery.duplicates import FALSE_ALARM_RATE, Duplicate
 @click.command("import")
 @click.argument("dataset", type=options.PATH)
 @gallery_options.accept_poor
-@click.option("--workers", type=click.IntRange(min=1), help="Threads. Default: one for each core.")
+@click.option("--workers", type=click.IntRange(min=1), help="Cores to use. Default: all of them.")
 @gallery_options.gallery
 @options.as_json
 @click.pass_context

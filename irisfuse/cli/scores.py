@@ -11,7 +11,7 @@ from irisfuse.cli import options
 from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
 
 workers_option = click.option(
-    "--workers", type=click.IntRange(1), help="Threads to use. Default: one for each core."
+    "--workers", type=click.IntRange(1), help="Cores to use. Default: all of them."
 )
 scheduler_option = click.option(
     "--scheduler",

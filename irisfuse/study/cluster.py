@@ -84,10 +84,10 @@ def threads_of(workers: Workers) -> int | None:
 
 
 @contextmanager
-def working(threads: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """The cluster at that address, or without one, `threads`."""
+def working(cores: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """The cluster at that address, or without one, so many `cores` of this machine."""
     if scheduler is None:
-        yield threads
+        yield cores
         return
     try:
         from distributed import Client, KilledWorker
