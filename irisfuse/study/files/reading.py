@@ -88,10 +88,9 @@ def _cells(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
         glob=False,
     )
     if spaced:
-        words = pl.first().str.replace_all("\t", " ", literal=True).str.strip_chars()
-        words = pl.when(words.str.contains("  ", literal=True)).then(
-            words.str.replace_all(" +", " ")
-        ).otherwise(words)  # fmt: skip
+        line = pl.first()
+        uneven = pl.when(line.str.contains_any(["\t", "  "])).then(line)  # the regex is slow
+        words = uneven.str.replace_all("[ \t]+", " ").fill_null(line).str.strip_chars()
         frame = frame.select(words.str.split(" "))
         cells = {name: pl.first().list.get(at, null_on_oob=True) for name, at in wanted.items()}
         width, lead = pl.first().list.len(), pl.first().list.first()
@@ -166,15 +165,16 @@ def _unmatched(path: Path, rows: pl.DataFrame) -> list[str]:
 def _typed(text: pl.LazyFrame) -> pl.LazyFrame:
     """Numbers and ids in place of text, and what `_check` needs."""
     names, cell = text.collect_schema().names(), pl.col("score")
-    plain = cell.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]).cast(
-        pl.Float64, strict=False
-    )
+    text = text.with_columns(usual=cell.cast(pl.Float64, strict=False))
+    unusual = pl.when(pl.col("usual").is_null()).then(cell)
+    mended = unusual.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
+    plain = pl.col("usual").fill_null(mended.cast(pl.Float64, strict=False))
     number = pl.when(plain.abs() <= MAX_SCORE).then(plain)
     unread = pl.when(number.is_null()).then(cell)
     columns = {
         "score": number,
         "unread": pl.when(~unread.str.to_lowercase().is_in(NO_SCORE)).then(unread),
-        "comma": cell.str.contains(",", literal=True),
+        "comma": unusual.str.contains(",", literal=True).fill_null(False),
         "point": cell.str.contains(".", literal=True),
         "thousands": pl.when(cell.str.len_bytes() <= 8).then(cell).str.contains(_THOUSANDS),
     }
