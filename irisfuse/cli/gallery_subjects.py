@@ -11,7 +11,7 @@ from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
 from irisfuse.core.errors import InputError
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import Gallery
-from irisfuse.gallery.duplicates import FALSE_ALARM_RATE, Duplicate
+from irisfuse.gallery.duplicates import Duplicate, false_alarm_rate
 
 
 @click.command("import")
@@ -126,13 +126,16 @@ def rename(subject: str, new: str, gallery: Gallery, as_json: bool) -> None:
 @options.as_json
 def duplicates(gallery: Gallery, as_json: bool) -> None:
     """List the subjects who were found to share an eye."""
-    pairs = gallery.duplicates()
+    pairs, rate = gallery.duplicates(), false_alarm_rate(gallery.model)
     if as_json:
-        say_json({"pairs": list(map(asdict, pairs)), "false_alarm_rate": FALSE_ALARM_RATE})
+        say_json({"pairs": list(map(asdict, pairs)), "false_alarm_rate": rate})
         return
     for pair in pairs:
         say(f"{_sharing(pair)}.")
-    say(f"Pairs: {len(pairs):,}. At most {FALSE_ALARM_RATE:.1%} of enrolments raise a false alarm.")
+    if rate is None:
+        say(f"Pairs: {len(pairs):,}. The model's fuser saturates, so any may be a false alarm.")
+    else:
+        say(f"Pairs: {len(pairs):,}. At most {rate:.1%} of enrolments raise a false alarm.")
 
 
 def _sharing(pair: Duplicate) -> str:

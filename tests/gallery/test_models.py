@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -21,7 +22,7 @@ def test_a_gallery_keeps_its_own_model_of_several_parts(tmp_path, pair):
         Gallery.create(path)
 
 
-def test_a_rate_beyond_the_model_is_refused(tmp_path):
+def test_a_rate_beyond_the_model_is_neither_taken_nor_promised(run, tmp_path):
     model = open_model()
     tails = {
         units: tail.model_copy(update={"slope": 0.0}) for units, tail in model.calibration.items()
@@ -33,6 +34,8 @@ def test_a_rate_beyond_the_model_is_refused(tmp_path):
     gallery = Gallery.create(tmp_path / "new.db", saturating, fmr=1e-3)
     with pytest.raises(ModelError, match="can't support"):
         gallery.set(fmr=1e-30)
+    listed = run("gallery", "duplicates", "--gallery", gallery.path, "--json")
+    assert json.loads(listed.stdout)["false_alarm_rate"] is None
 
 
 def test_a_model_of_left_eyes_refuses_right_ones(tmp_path, pair):
