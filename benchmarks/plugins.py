@@ -93,10 +93,13 @@ def cell(command: str, job: Job | None) -> str:
     """The times of one job."""
     if job is None:
         return ""
-    process = cost_of(PROGRAM, *command.split(), *job[0]).wall
     start = time.perf_counter()
-    job[1]()
-    return f"{process:.2f}, {time.perf_counter() - start:.2g}"
+    try:
+        job[1]()
+    except irisfuse.ModelError:  # a fuser that saturates can't reach the rate that a search needs
+        return "refused"
+    call = time.perf_counter() - start
+    return f"{cost_of(PROGRAM, *command.split(), *job[0]).wall:.2f}, {call:.2g}"
 
 
 def table(folder: Path, subjects: int, samples: int, names: list[str]) -> None:

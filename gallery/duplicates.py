@@ -109,6 +109,11 @@ class DuplicateSearch:
         }
 
 
+def false_alarm_rate(model: Model) -> float | None:
+    """None for a model that saturates, since its threshold can't rise as the gallery grows."""
+    return FALSE_ALARM_RATE if all(tail.slope for tail in model.calibration.values()) else None
+
+
 def record(db: sqlite3.Connection, sample: int, hit: Hit) -> None:
     """Notes that the sample with that id was stored in spite of a hit."""
     db.execute("INSERT INTO duplicates VALUES (?, ?, ?)", (sample, hit.stored.id, hit.score))
