@@ -94,8 +94,9 @@ def growth(data: irisfuse.Dataset, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        floors(Path(scratch, "floors"))
+        # Growth goes first, while this process is too small to set a floor under the memory.
         if "--floors" not in sys.argv:
             eyes = irisfuse.render_dataset(Path(scratch, "eyes"), 200, 4, size=(240, 180))
             growth(eyes, Path(scratch))
             cores(eyes)
+        floors(Path(scratch, "floors"))

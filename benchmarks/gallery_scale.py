@@ -86,8 +86,8 @@ def main(folder: Path, count: int) -> None:
         "identify": lambda: subprocess.check_output([*command, "--gallery", large.path]),
         "SQL scan": lambda: subprocess.check_output([sys.executable, "-c", SCAN, large.path]),
     }
-    row(f"identify in a fresh process, CPU, {title}", race(processes, 2, children_time))
-    row(f"identify in a fresh process, wall, {title}", race(processes, 2, time.perf_counter))
+    row(f"identify in a fresh process, CPU, {title}", race(processes, 5, children_time))
+    row(f"identify in a fresh process, wall, {title}", race(processes, 5, time.perf_counter))
 
     tracemalloc.start()
     assert large.identify(left, right).subject == "ann"
