@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -102,6 +103,8 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     # Most objects come from imports and last to the end: searching them for cycles is wasted time.
     gc.set_threshold(500_000)
+    # As a job scheduler ends us: half-written files are removed, as they are after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         cli(prog_name="irisfuse")
     finally:

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 import irisfuse
 
 PROGRAM = [sys.executable, "-m", "irisfuse"]
@@ -44,7 +46,8 @@ def test_a_closed_pipe_is_quiet():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
-def test_ctrl_c_is_quiet_and_leaves_no_half_written_file(eyes, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_is_quiet_and_leaves_no_half_written_file(ending, eyes, tmp_path):
     process = subprocess.Popen(
         [*PROGRAM, "score", eyes, "--out", tmp_path / "scores.csv"],
         stderr=subprocess.PIPE,
@@ -53,7 +56,7 @@ def test_ctrl_c_is_quiet_and_leaves_no_half_written_file(eyes, tmp_path):
     while not any(tmp_path.iterdir()) and process.poll() is None:
         time.sleep(0.01)
     time.sleep(0.1)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(ending)
     assert process.communicate()[1].endswith(b"Interrupted.\n") and process.returncode == 130
     assert not any(tmp_path.iterdir())
 
