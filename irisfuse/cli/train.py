@@ -40,7 +40,8 @@ def train(
     if (worst := max(made.fnmr.values(), default=0)) > _TOLERABLE_FNMR:
         warn(
             f"The model refuses up to {worst:.0%} of genuine pairs at a false match rate of "
-            f"{rate:.2g}. Train on more subjects or with another recipe, or allow a higher rate."
+            f"{rate:.2g}. Look at any failed images, train on more subjects or with another "
+            "recipe, or allow a higher rate."
         )
     if as_json:
         say_json({"out": str(out)} | {k: v for k, v in vars(made).items() if k != "model"})
@@ -51,4 +52,6 @@ def train(
     say(f"Calibrated on {len(made.calibration_subjects):,} subjects; impostor pairs: {pairs}.")
     if refused := ", ".join(f"{share:.1%} {units}" for units, share in made.fnmr.items()):
         say(f"Their genuine pairs refused at a false match rate of {rate:.2g}: {refused}.")
+    else:
+        say("No eye of theirs has two images, so the model was not tried on genuine pairs.")
     say(f"The model is in {out}.")

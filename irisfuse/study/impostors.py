@@ -16,7 +16,7 @@ from irisfuse.core.values import UNITS, Floats
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs
 from irisfuse.study.captures import Captures
-from irisfuse.study.pairs import Pairs, gathered
+from irisfuse.study.pairs import FAILED, Pairs, gathered
 from irisfuse.study.samples import Sample, samples_of
 
 Impostors = Mapping[Units, LabelledScores]
@@ -50,16 +50,21 @@ def two_eye_pairs(
     return gathered(all_pairs(matchers, samples, None, workers, progress))
 
 
-def by_pattern(pairs: Pairs, genuine: bool = False) -> Mapping[Units, LabelledScores]:
-    """The rows of one class. A pair with both eyes serves every pattern: whole, and eye by eye."""
+def tried_with(units: Units, pairs: Pairs) -> Pairs:
+    """The pairs that have images of all these eyes, usable or not, as if they had no other."""
     assert pairs.quality is not None
-    unit_of_source = np.repeat(UNITS, pairs.scores.shape[1] // len(UNITS))
+    shown = np.isin(np.repeat(UNITS, pairs.scores.shape[1] // len(UNITS)), units)
+    scores, quality = (np.where(shown, m, np.nan) for m in (pairs.scores, pairs.quality))
+    tried = np.asarray(~np.isnan(scores[:, shown]).any(axis=1))
+    return replace(pairs, scores=scores, quality=quality).where(tried)
+
+
+def by_pattern(pairs: Pairs) -> Impostors:
+    """A pair with both eyes serves every pattern: once whole, and once with each eye alone."""
     rows = {}
     for units in PATTERNS:
-        shown = np.isin(unit_of_source, units)
-        scores, quality = (np.where(shown, m, np.nan) for m in (pairs.scores, pairs.quality))
-        whole = np.isfinite(scores[:, shown]).all(axis=1) & (pairs.genuine == genuine)
-        rows[units] = replace(pairs, scores=scores, quality=quality).where(whole).labelled()
+        own = tried_with(units, pairs)
+        rows[units] = own.where(~own.genuine & (own.scores != FAILED).all(axis=1)).labelled()
     return rows
 
 

@@ -18,7 +18,8 @@ from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.captures import Captures
 from irisfuse.study.files.writing import replacing
 from irisfuse.study.fitting import fit_fusion, fit_pipeline, learns
-from irisfuse.study.impostors import by_pattern, calibration_of, two_eye_pairs
+from irisfuse.study.impostors import by_pattern, calibration_of, tried_with, two_eye_pairs
+from irisfuse.study.pairs import Pairs
 from irisfuse.study.samples import samples_of
 
 MARGIN = 1.5
@@ -40,7 +41,8 @@ class Trained:
     """The lowest false match rate that the model supports; 0 if its tails can be extended."""
     fnmr: Mapping[str, float]
     """For each pattern that has genuine pairs among the calibration subjects, the share that the
-    model refuses at the default false match rate, or at `lowest_fmr` if that is higher."""
+    model refuses at the default false match rate, or at `lowest_fmr` if that is higher. A pair
+    with no usable eye counts as refused."""
     failures: Mapping[str, str]
     skipped: Mapping[str, str]
 
@@ -82,18 +84,22 @@ def train(
         with replacing(Path(out), sources=[dataset, recipe]) as file:
             file.write(model_to_bytes(model))
     limit = min(tail.limit for tail in model.calibration.values())
-    threshold = min(-np.log10(DEFAULT_FMR), limit)
     return Trained(
         model=model,
         fitting_subjects=tuple(subject for subject in subjects if subject in seen),
         calibration_subjects=tuple(subject for subject in subjects if subject not in seen),
         impostors={"+".join(units): len(impostors[units].scores) for units in model.calibration},
         lowest_fmr=float(10.0**-limit),
-        fnmr={
-            "+".join(units): float(np.mean(model.evidence(rows.scores, rows.quality) < threshold))
-            for units, rows in by_pattern(pairs, genuine=True).items()
-            if units in model.calibration and len(rows.scores)
-        },
+        fnmr=_refused(model, pairs.where(pairs.genuine), min(-np.log10(DEFAULT_FMR), limit)),
         failures={photo.path: reason for photo, reason in captures.failures.items()},
         skipped=dict(data.skipped),
     )
+
+
+def _refused(model: Model, genuine: Pairs, threshold: float) -> dict[str, float]:
+    shares = {}
+    for units in model.calibration:
+        if len(own := tried_with(units, genuine)):
+            matched = model.evidence(own.usable, own.quality) >= threshold
+            shares["+".join(units)] = float(np.mean(~matched))
+    return shares

@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 import irisfuse
 from irisfuse import InputError, ModelError, Recipe
@@ -25,11 +26,13 @@ def test_a_trained_model_runs_a_gallery(run, eyes, tmp_path):
 
 def test_training_says_how_many_genuine_pairs_the_model_refuses(run, tmp_path):
     data = irisfuse.render_dataset(tmp_path / "eyes", 24, 2, difficulty=0.3, size=(200, 150))
+    Image.new("L", (200, 150), 128).save(tmp_path / "eyes/001/left/2.png")
     (tmp_path / "r.toml").write_text("encoders = ['ko']\nmax_shift = 0")
     made = run("train", tmp_path / "eyes", "--recipe", tmp_path / "r.toml", "--out", tmp_path / "m")
     model = irisfuse.open_model(tmp_path / "m")
     left = [photo.file for photo in data.photos if photo.unit == "left"]
-    refused = [not model.compare(*pair) for pair in zip(left[::2], left[1::2], strict=True)]
+    usable = zip(left[2::2], left[3::2], strict=True)
+    refused = [True, *(not model.compare(*pair) for pair in usable)]
     assert f"{sum(refused) / len(refused):.1%} left," in made.stdout
     assert "The model refuses up to" in made.stderr
 
