@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +29,16 @@ class Inspection(Capture):
         codes = {part: pipeline.encode(part, capture.texture) for part in pipeline.encoders}
         return cls(**vars(capture), codes=codes)
 
+    @cached_property
+    def measures(self) -> dict[str, float]:
+        """Those of `quality`, and those that only enrolment checks."""
+        return asdict(self.quality) | measures(self)
+
+    @property
+    def enrolment_refusal(self) -> str | None:
+        """Why enrolment would refuse the image, or None."""
+        return complaint(self.measures)
+
     def summary(self) -> dict[str, Any]:
         """Geometry in pixels, and quality, ready for JSON."""
         circles = {
@@ -37,8 +48,8 @@ class Inspection(Capture):
         }
         height, width = self.image.shape
         frame = {"image": self.source, "width": width, "height": height}
-        quality = asdict(self.quality) | measures(self)
-        return frame | circles | {"quality": quality, "enrolment_refusal": complaint(quality)}
+        verdict = {"quality": dict(self.measures), "enrolment_refusal": self.enrolment_refusal}
+        return frame | circles | verdict
 
     def describe(self) -> list[str]:
         """The summary as lines of text."""

@@ -1,5 +1,6 @@
 """`compare` and `inspect`: images without a gallery."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -91,10 +92,14 @@ def inspect(
 
 
 def _stems(images: Sequence[Path]) -> Iterator[str]:
-    """A name for each image's pictures that no other has, in any case of letters."""
-    taken = set()
+    """A name for each image's pictures that no other has, in any case of letters.
+
+    Images of one name are told apart by their folders, as in 001-left-1.
+    """
+    taken, uses = set(), Counter(image.stem.lower() for image in images)
     for number, image in enumerate(images, 1):
-        stem = image.stem
+        folders = image.resolve().parts[1:-1][-2:] if uses[image.stem.lower()] > 1 else ()
+        stem = "-".join([*(folder[:20] for folder in folders), image.stem])
         while stem.lower() in taken:
             stem += f"-{number}"
         taken.add(stem.lower())

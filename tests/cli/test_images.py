@@ -53,6 +53,16 @@ def test_inspect_says_what_enrolment_would(run, eyes, tmp_path):
     assert "pixels wide" in small["enrolment_refusal"]
     refusal = run("enroll", "ann", "--left", far, "--gallery", tmp_path / "g.db")
     assert small["enrolment_refusal"] in refusal.stderr
+    found = irisfuse.inspect(far)
+    assert found.enrolment_refusal == small["enrolment_refusal"]
+    assert found.measures == small["quality"]
+
+
+def test_pictures_of_images_that_share_a_name_show_their_folders(run, eyes, tmp_path):
+    images = [eyes / path for path in ("001/left/1.png", "002/left/1.png", "002/left/2.png")]
+    run("inspect", *images, "--out", tmp_path)
+    names = sorted(file.name.removesuffix("-mask.png") for file in tmp_path.glob("*-mask.png"))
+    assert names == ["001-left-1", "002-left-1", "2"]
 
 
 def test_a_recipe_that_learns_nothing_serves_as_a_model(run, eyes, tmp_path):
