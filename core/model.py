@@ -38,6 +38,11 @@ class Model:
     fusion: Fusion
     calibration: Mapping[Units, Tail]
 
+    @property
+    def limit(self) -> float:
+        """The most evidence that every pattern of eyes can give: finite if the fuser saturates."""
+        return min(tail.limit for tail in self.calibration.values())
+
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """The evidence that a match needs at that false match rate."""
         if not 0 < fmr <= MAX_FMR:
@@ -45,12 +50,11 @@ class Model:
                 f"The false match rate is a fraction above 0 and up to {MAX_FMR}, "
                 f"such as 1e-6; got {fmr:g}."
             )
-        limit = min(tail.limit for tail in self.calibration.values())
-        if -math.log10(fmr) > limit:
+        if -math.log10(fmr) > self.limit:
             raise ModelError(
                 f"The model can't support a false match rate of {fmr:g}: its score fuser "
                 f"{self.fusion.fuser.name!r} saturates, and its training data reach only "
-                f"{10**-limit:.2g}. Allow a higher rate, or train with another score fuser."
+                f"{10**-self.limit:.2g}. Allow a higher rate, or train with another score fuser."
             )
         return -math.log10(fmr)
 

@@ -111,7 +111,7 @@ class DuplicateSearch:
 
 def false_alarm_rate(model: Model) -> float | None:
     """None for a model that saturates, since its threshold can't rise as the gallery grows."""
-    return FALSE_ALARM_RATE if all(tail.slope for tail in model.calibration.values()) else None
+    return FALSE_ALARM_RATE if model.limit == np.inf else None
 
 
 def record(db: sqlite3.Connection, sample: int, hit: Hit) -> None:

@@ -8,7 +8,7 @@ import click
 
 from irisfuse.cli import ERROR, gallery_options, options
 from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
-from irisfuse.core.errors import InputError
+from irisfuse.core.errors import InputError, ModelError, PluginError
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import Gallery
 from irisfuse.gallery.duplicates import Duplicate, false_alarm_rate
@@ -126,14 +126,18 @@ def rename(subject: str, new: str, gallery: Gallery, as_json: bool) -> None:
 @options.as_json
 def duplicates(gallery: Gallery, as_json: bool) -> None:
     """List the subjects who were found to share an eye."""
-    pairs, rate = gallery.duplicates(), false_alarm_rate(gallery.model)
+    pairs, rate, unknown = gallery.duplicates(), None, "The model's fuser saturates."
+    try:
+        rate = false_alarm_rate(gallery.model)
+    except (ModelError, PluginError) as error:  # listing needs no plugin
+        unknown = str(error)
     if as_json:
         say_json({"pairs": list(map(asdict, pairs)), "false_alarm_rate": rate})
         return
     for pair in pairs:
         say(f"{_sharing(pair)}.")
     if rate is None:
-        say(f"Pairs: {len(pairs):,}. The model's fuser saturates, so any may be a false alarm.")
+        say(f"Pairs: {len(pairs):,}. No false-alarm rate can be stated. {unknown}")
     else:
         say(f"Pairs: {len(pairs):,}. At most {rate:.1%} of enrolments raise a false alarm.")
 

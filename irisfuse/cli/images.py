@@ -98,8 +98,8 @@ def _stems(images: Sequence[Path]) -> Iterator[str]:
     """
     taken, uses = set(), Counter(image.stem.lower() for image in images)
     for number, image in enumerate(images, 1):
-        folders = image.resolve().parts[1:-1][-2:] if uses[image.stem.lower()] > 1 else ()
-        stem = "-".join([*(folder[:20] for folder in folders), image.stem])
+        folders = image.absolute().parts[1:-1][-2:] if uses[image.stem.lower()] > 1 else ()
+        stem = "-".join([*(folder[:20] for folder in folders if folder != ".."), image.stem])
         while stem.lower() in taken:
             stem += f"-{number}"
         taken.add(stem.lower())

@@ -83,21 +83,20 @@ def train(
     if out is not None:
         with replacing(Path(out), sources=[dataset, recipe]) as file:
             file.write(model_to_bytes(model))
-    limit = min(tail.limit for tail in model.calibration.values())
     return Trained(
         model=model,
         fitting_subjects=tuple(subject for subject in subjects if subject in seen),
         calibration_subjects=tuple(subject for subject in subjects if subject not in seen),
         impostors={"+".join(units): len(impostors[units].scores) for units in model.calibration},
-        lowest_fmr=float(10.0**-limit),
-        fnmr=_refused(model, pairs.where(pairs.genuine), min(-np.log10(DEFAULT_FMR), limit)),
+        lowest_fmr=float(10.0**-model.limit),
+        fnmr=_refused(model, pairs.where(pairs.genuine)),
         failures={photo.path: reason for photo, reason in captures.failures.items()},
         skipped=dict(data.skipped),
     )
 
 
-def _refused(model: Model, genuine: Pairs, threshold: float) -> dict[str, float]:
-    shares = {}
+def _refused(model: Model, genuine: Pairs) -> dict[str, float]:
+    shares, threshold = {}, min(-np.log10(DEFAULT_FMR), model.limit)
     for units in model.calibration:
         if len(own := tried_with(units, genuine)):
             matched = model.evidence(own.usable, own.quality) >= threshold

@@ -6,6 +6,7 @@ import pytest
 from irisfuse import GalleryError, ModelError, Recipe, open_model
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.gallery import Gallery
+from irisfuse.plugins.encoders.masek import MasekEncoder
 
 
 def test_a_gallery_keeps_its_own_model_of_several_parts(tmp_path, pair):
@@ -36,6 +37,14 @@ def test_a_rate_beyond_the_model_is_neither_taken_nor_promised(run, tmp_path):
         gallery.set(fmr=1e-30)
     listed = run("gallery", "duplicates", "--gallery", gallery.path, "--json")
     assert json.loads(listed.stdout)["false_alarm_rate"] is None
+
+
+def test_duplicates_are_listed_though_the_model_cannot_be_loaded(run, tmp_path, monkeypatch):
+    command = ["gallery", "duplicates", "--gallery", Gallery.create(tmp_path / "g.db").path]
+    assert json.loads(run(*command, "--json").stdout)["false_alarm_rate"] == 1e-3
+    monkeypatch.setattr(MasekEncoder, "version", 99)
+    assert json.loads(run(*command, "--json").stdout) == {"pairs": [], "false_alarm_rate": None}
+    assert "'masek'" in run(*command).stdout
 
 
 def test_a_model_of_left_eyes_refuses_right_ones(tmp_path, pair):
