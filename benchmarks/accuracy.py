@@ -19,7 +19,7 @@ from timing import row
 
 import irisfuse
 from irisfuse import Dataset, Metrics, Pipeline, Recipe
-from irisfuse.core.parallel import ordered_map
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Grey
 from irisfuse.datasets import Photo
 from irisfuse.study.all_pairs import Matcher, all_pairs

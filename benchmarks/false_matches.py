@@ -16,9 +16,9 @@ from real_sets import TUNING, real_sets
 from timing import row
 
 import irisfuse
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.model import sources_of
-from irisfuse.core.parallel import ordered_map
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Grey
 from irisfuse.study.pairs import numbered
 

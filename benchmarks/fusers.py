@@ -18,10 +18,10 @@ from timing import race, report
 
 import irisfuse
 from irisfuse import LabelledScores, ScoreFuser
-from irisfuse.core.comparison import Bank
 from irisfuse.core.fusion import Fusion
-from irisfuse.core.parallel import ordered_map
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.recipe import Choice
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Floats
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from timing import race, report
 
-from irisfuse.core.hamming import best_counts
+from irisfuse.core.matching.hamming import best_counts
 from irisfuse.core.values import UNITS
 from irisfuse.datasets.rendered import render_dataset, render_sample
 from irisfuse.gallery import Gallery, samples, subjects

@@ -14,7 +14,7 @@ import numpy as np
 from timing import race, report
 
 from irisfuse import Pipeline, Recipe
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array
 from irisfuse.datasets.rendered import render_sample

@@ -21,7 +21,7 @@ from timing import race, report
 
 import irisfuse
 from irisfuse import Dataset, Pipeline, Recipe, Texture
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.values import Array
 from irisfuse.datasets import Photo
 from irisfuse.study.file_metrics import metrics

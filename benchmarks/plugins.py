@@ -18,7 +18,7 @@ from timing import cost_of, row
 
 import irisfuse
 from irisfuse import Gallery, Recipe
-from irisfuse.core.registry import GROUP, registry
+from irisfuse.core.extension.registry import GROUP, registry
 from irisfuse.core.values import UNITS
 from irisfuse.kit.checking import check_plugin
 

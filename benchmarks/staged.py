@@ -13,9 +13,9 @@ from timing import race, report, row
 
 import irisfuse
 from irisfuse import Recipe, Template
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.sketch import Sketcher, shortlist, shortlist_size
 from irisfuse.core.model import sources_of
-from irisfuse.core.sketch import Sketcher, shortlist, shortlist_size
 from irisfuse.core.values import Array
 from irisfuse.study.captures import Captures
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from irisfuse.core.contracts import State
 from irisfuse.core.errors import ModelError, PluginError
+from irisfuse.core.extension.contracts import State
 
 MAX_BYTES = 256 * 2**20
 _HEADER = "header.json"

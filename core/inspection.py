@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image
 
-from irisfuse.core.enrolment_limits import complaint, measures
-from irisfuse.core.images import ImageSource
-from irisfuse.core.pictures import code_picture, overlay, stretched
+from irisfuse.core.imaging.images import ImageSource
+from irisfuse.core.imaging.pictures import code_picture, overlay, stretched
 from irisfuse.core.pipeline import Capture, Pipeline
+from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.values import IrisCode
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irisfuse.core.calibration import Tail
-from irisfuse.core.comparison import Bank, Comparison
-from irisfuse.core.decision import Decision, UnitResult
 from irisfuse.core.errors import InputError, ModelError
 from irisfuse.core.fusion import Fusion
-from irisfuse.core.images import ImageSource
+from irisfuse.core.fusion.calibration import Tail
+from irisfuse.core.fusion.decision import Decision, UnitResult
+from irisfuse.core.imaging.images import ImageSource
+from irisfuse.core.matching.comparison import Bank, Comparison
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.template import Template
 from irisfuse.core.values import UNITS, Array, Floats, Unit

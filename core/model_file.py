@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from irisfuse.core.archive import MAX_BYTES, pack_archive, unpack_archive
-from irisfuse.core.calibration import Tail
-from irisfuse.core.contracts import Component, ScoreFuser, State
 from irisfuse.core.errors import InputError, ModelError, PluginError
+from irisfuse.core.extension.contracts import Component, ScoreFuser, State
+from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.fusion.calibration import Tail
 from irisfuse.core.model import PATTERNS, Model
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
-from irisfuse.core.registry import SCRIPT, registry
 from irisfuse.core.settings import Settings
 
 FORMAT = 1

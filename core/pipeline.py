@@ -8,15 +8,15 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.blas import one_blas_thread
-from irisfuse.core.checked import blaming, broken, checked_code, checked_segmentation
-from irisfuse.core.contracts import Encoder, Segmenter, TemplateFuser
 from irisfuse.core.errors import ModelError, UnusableImageError
-from irisfuse.core.images import ImageSource, image_name, read_image
-from irisfuse.core.quality import Quality, screen
+from irisfuse.core.extension.checked import blaming, broken, checked_code, checked_segmentation
+from irisfuse.core.extension.contracts import Encoder, Segmenter, TemplateFuser
+from irisfuse.core.imaging.images import ImageSource, image_name, read_image
+from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
+from irisfuse.core.matching.redundancy import redundancy
+from irisfuse.core.quality.screening import Quality, screen
 from irisfuse.core.recipe import Recipe
-from irisfuse.core.redundancy import redundancy
-from irisfuse.core.sheet import NEUTRAL, ring_mean
+from irisfuse.core.runtime.blas import one_blas_thread
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import UNITS, Array, Bools, Grey, IrisCode, Segmentation, Texture, Unit
 

@@ -6,11 +6,11 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from irisfuse.core.comparison import Scale
-from irisfuse.core.contracts import Component
-from irisfuse.core.registry import registry
+from irisfuse.core.extension.contracts import Component
+from irisfuse.core.extension.registry import registry
+from irisfuse.core.imaging.sheet import RubberSheet
+from irisfuse.core.matching.comparison import Scale
 from irisfuse.core.settings import Settings
-from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import Array
 
 C = TypeVar("C", bound=Component)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable

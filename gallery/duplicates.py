@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
+from irisfuse.core.matching.sketch import shortlist
 from irisfuse.core.model import DEFAULT_FMR, Model
-from irisfuse.core.sketch import shortlist
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery import samples, subjects

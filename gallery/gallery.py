@@ -8,7 +8,7 @@ from typing import Self
 from irisfuse.core.errors import GalleryError
 from irisfuse.core.model import Model
 from irisfuse.core.model_file import default_model
-from irisfuse.core.parallel import Progress, ordered_map, silent
+from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
 from irisfuse.core.values import Unit
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.gallery import (

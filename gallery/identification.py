@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irisfuse.core.decision import UnitResult
 from irisfuse.core.errors import InputError
-from irisfuse.core.images import ImageSource
+from irisfuse.core.fusion.decision import UnitResult
+from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.values import Unit
 from irisfuse.gallery import log, samples, subjects

@@ -8,10 +8,10 @@ from functools import partial
 from itertools import groupby
 
 from irisfuse.core.errors import InputError, ModelError, UnusableImageError
-from irisfuse.core.images import read_image
+from irisfuse.core.imaging.images import read_image
 from irisfuse.core.model import Model
-from irisfuse.core.parallel import Progress
-from irisfuse.core.processes import process_map
+from irisfuse.core.runtime.parallel import Progress
+from irisfuse.core.runtime.processes import process_map
 from irisfuse.core.values import Unit
 from irisfuse.datasets import Dataset, Photo
 from irisfuse.gallery import duplicates, samples, subjects

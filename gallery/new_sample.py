@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irisfuse.core.comparison import Bank
-from irisfuse.core.enrolment_limits import complaint, measures
 from irisfuse.core.errors import ModelError, UnusableImageError
-from irisfuse.core.images import ImageSource
+from irisfuse.core.imaging.images import ImageSource
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.model import Model, sources_of
+from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.template import Template
 from irisfuse.core.values import Floats, Grey, Unit
 from irisfuse.gallery.presentation import supported_units

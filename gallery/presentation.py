@@ -7,9 +7,9 @@ from os import PathLike
 import numpy as np
 
 from irisfuse.core.errors import InputError, UnusableImageError
-from irisfuse.core.images import ImageSource
+from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
-from irisfuse.core.parallel import ordered_map
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.template import Template
 from irisfuse.core.values import UNITS, Texture, Unit
 from irisfuse.gallery.rules import Policy

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irisfuse.core.matching.sketch import shortlist
 from irisfuse.core.model import Model, sources_of
-from irisfuse.core.sketch import shortlist
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery import samples

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.model import Model
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import times

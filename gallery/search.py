@@ -11,10 +11,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.sketch import Sketcher
 from irisfuse.core.model import Model
-from irisfuse.core.parallel import ordered_map
-from irisfuse.core.sketch import Sketcher
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Array, Unit
 from irisfuse.gallery import samples
 from irisfuse.gallery.database import reader

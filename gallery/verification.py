@@ -4,10 +4,10 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from irisfuse.core.comparison import Bank
-from irisfuse.core.decision import Decision
 from irisfuse.core.errors import GalleryError
-from irisfuse.core.images import ImageSource
+from irisfuse.core.fusion.decision import Decision
+from irisfuse.core.imaging.images import ImageSource
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.model import Model
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import log, samples, subjects

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.datasets.rendered import render_dataset
 from irisfuse.gallery import Gallery
 from irisfuse.gallery.identification import Identification

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from irisfuse.core.blas import THREAD_VARIABLES
+from irisfuse.core.runtime.blas import THREAD_VARIABLES
 
 MATCH, NO_MATCH, ERROR, UNUSABLE_IMAGE = 0, 1, 2, 3
 _TAKE_EYES = ("enroll", "verify", "identify")

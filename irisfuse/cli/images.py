@@ -15,7 +15,7 @@ from irisfuse.cli.output import say, say_json, warn
 from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.inspection import Inspection
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.processes import process_map
+from irisfuse.core.runtime.processes import process_map
 
 
 @click.command()

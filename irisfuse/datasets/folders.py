@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.images import SUFFIXES
+from irisfuse.core.imaging.images import SUFFIXES
 from irisfuse.core.values import Unit
 from irisfuse.datasets.dataset import UNIT_NAMES, Dataset, Photo, natural_key
 

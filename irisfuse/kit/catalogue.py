@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from irisfuse.core.contracts import CONTRACTS, Component
 from irisfuse.core.errors import InputError, PluginError, suggestion
-from irisfuse.core.registry import Entry, Problem, registry
+from irisfuse.core.extension.contracts import CONTRACTS, Component
+from irisfuse.core.extension.registry import Entry, Problem, registry
 
 KINDS = {contract.kind: contract for contract in CONTRACTS}
 

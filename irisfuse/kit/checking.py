@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
-from irisfuse.core.checked import blaming
-from irisfuse.core.contracts import Component
 from irisfuse.core.errors import IrisFuseError
-from irisfuse.core.registry import Registry
+from irisfuse.core.extension.checked import blaming
+from irisfuse.core.extension.contracts import Component
+from irisfuse.core.extension.registry import Registry
 from irisfuse.kit.catalogue import find_plugin
 from irisfuse.kit.encoders import EncoderTrial
 from irisfuse.kit.score_fusers import ScoreFuserTrial

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from irisfuse.core.contracts import Encoder, TemplateFuser
+from irisfuse.core.extension.contracts import Encoder, TemplateFuser
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.values import IrisCode, Texture
 from irisfuse.kit.eyes import rendered_eyes

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from irisfuse.core.checked import checked_code
-from irisfuse.core.contracts import Encoder
+from irisfuse.core.extension.checked import checked_code
+from irisfuse.core.extension.contracts import Encoder
+from irisfuse.core.imaging.sheet import NEUTRAL
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
-from irisfuse.core.sheet import NEUTRAL
 from irisfuse.core.values import IrisCode, Texture
 from irisfuse.kit.codes import CodeTrial
 from irisfuse.kit.eyes import rendered_eyes

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from irisfuse.core.comparison import Bank
+from irisfuse.core.imaging.sheet import RubberSheet
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import UNITS, Array, Bools, Floats, Segmentation, Texture, Unit
 from irisfuse.datasets.rendered import RenderedEye, render_sample
 

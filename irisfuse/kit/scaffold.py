@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.registry import registry
+from irisfuse.core.extension.registry import registry
 from irisfuse.kit.catalogue import contract_of
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")

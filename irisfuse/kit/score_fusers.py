@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from irisfuse.core.contracts import LabelledScores, ScoreFuser
+from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser
 from irisfuse.core.fusion import Fusion
-from irisfuse.core.guard_probe import count_inversions
+from irisfuse.core.fusion.guard_probe import count_inversions
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.values import UNITS, Floats

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from irisfuse.core.checked import checked_segmentation
-from irisfuse.core.contracts import Segmenter
 from irisfuse.core.errors import InputError, UnusableImageError
+from irisfuse.core.extension.checked import checked_segmentation
+from irisfuse.core.extension.contracts import Segmenter
+from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
-from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import Contour, Grey, Segmentation, turn
 from irisfuse.datasets.rendered import RenderedEye
 from irisfuse.kit.eyes import rendered_eyes

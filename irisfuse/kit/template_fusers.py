@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
-from irisfuse.core.checked import checked_code
-from irisfuse.core.contracts import TemplateFuser
+from irisfuse.core.extension.checked import checked_code
+from irisfuse.core.extension.contracts import TemplateFuser
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Choice, Recipe
 from irisfuse.core.values import UNITS, IrisCode

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 import numpy as np
 
 from irisfuse.core.archive import pack_archive, unpack_archive
-from irisfuse.core.checked import blaming
-from irisfuse.core.contracts import Component
 from irisfuse.core.errors import IrisFuseError
-from irisfuse.core.parallel import ordered_map
+from irisfuse.core.extension.checked import blaming
+from irisfuse.core.extension.contracts import Component
+from irisfuse.core.runtime.parallel import ordered_map
 
 C = TypeVar("C", bound=Component)
 

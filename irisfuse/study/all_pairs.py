@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.comparison import Bank
-from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.imaging.sheet import RubberSheet
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.pipeline import Encoded, Pipeline
-from irisfuse.core.processes import process_map
-from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.runtime.parallel import Progress, silent
+from irisfuse.core.runtime.processes import process_map
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Bools, Floats, Texture, Unit
 from irisfuse.datasets import Photo

@@ -12,11 +12,11 @@ from types import ModuleType
 import cv2
 import numpy as np
 
-from irisfuse.core.checked import blaming
-from irisfuse.core.contracts import Segmenter
-from irisfuse.core.images import MAX_FILE_BYTES
+from irisfuse.core.extension.checked import blaming
+from irisfuse.core.extension.contracts import Segmenter
+from irisfuse.core.extension.registry import SCRIPT, registry
+from irisfuse.core.imaging.images import MAX_FILE_BYTES
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.registry import SCRIPT, registry
 from irisfuse.study.files.writing import replacing
 from irisfuse.study.raw_texture import Captured, RawTexture
 

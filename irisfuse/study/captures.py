@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from irisfuse.core.errors import InputError, UnusableImageError
-from irisfuse.core.parallel import Progress, ordered_map, silent
 from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
 from irisfuse.datasets import Photo
 from irisfuse.study.cache import Cache
 from irisfuse.study.cluster import Cluster, Workers, spread, threads_of

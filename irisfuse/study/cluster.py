@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from irisfuse.core.errors import InputError, PluginError
+from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.processes import process_map
-from irisfuse.core.registry import SCRIPT, registry
+from irisfuse.core.runtime.processes import process_map
 
 T = TypeVar("T")
 R = TypeVar("R")

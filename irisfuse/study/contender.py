@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.checked import broken
-from irisfuse.core.contracts import ScoreFuser
+from irisfuse.core.extension.checked import broken
+from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.values import Floats
 from irisfuse.study.curve import Curve

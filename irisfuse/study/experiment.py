@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from irisfuse.core.contracts import Component, ScoreFuser
 from irisfuse.core.errors import InputError
-from irisfuse.core.parallel import Progress, ordered_map
+from irisfuse.core.extension.contracts import Component, ScoreFuser
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
+from irisfuse.core.runtime.parallel import Progress, ordered_map
 from irisfuse.core.values import UNITS, Array, Bools, Unit
 from irisfuse.datasets import Dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs

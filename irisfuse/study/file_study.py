@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.contracts import ScoreFuser
 from irisfuse.core.errors import InputError
-from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.recipe import Choice
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.settings import Settings
 from irisfuse.study.bootstrap import subject_draws
 from irisfuse.study.contender import Contender

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import overload
 
-from irisfuse.core.contracts import LabelledScores, ScoreFuser
 from irisfuse.core.errors import InputError
+from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.sheet import RubberSheet
 from irisfuse.core.values import Texture
 from irisfuse.datasets import Photo
 from irisfuse.study.pairs import numbered

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Array, Bools
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher

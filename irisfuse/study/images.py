@@ -1,7 +1,7 @@
 """One or two images under any model, without a gallery."""
 
-from irisfuse.core.decision import Decision
-from irisfuse.core.images import ImageSource
+from irisfuse.core.fusion.decision import Decision
+from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.inspection import Inspection
 from irisfuse.core.model import DEFAULT_FMR
 from irisfuse.core.values import Unit

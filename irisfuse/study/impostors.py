@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from irisfuse.core.calibration import MIN_IMPOSTORS, Tail
-from irisfuse.core.contracts import LabelledScores
 from irisfuse.core.errors import ModelError
+from irisfuse.core.extension.contracts import LabelledScores
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.fusion.calibration import MIN_IMPOSTORS, Tail
 from irisfuse.core.model import PATTERNS, Units
-from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs

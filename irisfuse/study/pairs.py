@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.contracts import LabelledScores
+from irisfuse.core.extension.contracts import LabelledScores
 from irisfuse.core.values import Array, Bools, Floats
 
 FAILED = -np.inf

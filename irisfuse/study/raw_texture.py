@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.values import Array, Texture
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from irisfuse.core.contracts import ScoreFuser
 from irisfuse.core.errors import ModelError
+from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.model import Model
-from irisfuse.core.parallel import ordered_map
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
-from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Texture
 from irisfuse.datasets import Photo
 from irisfuse.datasets.rendered import render_sample

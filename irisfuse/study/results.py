@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from irisfuse.core.contracts import Component
-from irisfuse.core.registry import SCRIPT, registry
+from irisfuse.core.extension.contracts import Component
+from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.values import Floats
 from irisfuse.study import bootstrap
 from irisfuse.study.rates import Metrics, scarcity

@@ -8,7 +8,7 @@ import numpy as np
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.model import DEFAULT_FMR, Model, sources_of
-from irisfuse.core.parallel import Progress, silent
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats, Unit
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.all_pairs import Matcher, all_pairs

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from irisfuse.core.contracts import ScoreFuser
 from irisfuse.core.errors import InputError
+from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.model_file import model_to_bytes
-from irisfuse.core.parallel import Progress, silent
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.captures import Captures
 from irisfuse.study.files.writing import replacing

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.parallel import ordered_map
+from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Floats
 from irisfuse.study.contender import Contender
 from irisfuse.study.curve import Curve

@@ -1,7 +1,7 @@
 """The built-in encoders."""
 
-from irisfuse.core.contracts import Encoder
-from irisfuse.core.hookspecs import hookimpl
+from irisfuse.core.extension.contracts import Encoder
+from irisfuse.core.extension.hookspecs import hookimpl
 from irisfuse.plugins.encoders.gabor import GaborEncoder
 from irisfuse.plugins.encoders.ko import KoEncoder
 from irisfuse.plugins.encoders.ma import MaEncoder

@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.contracts import Encoder
 from irisfuse.core.errors import InputError
+from irisfuse.core.extension.contracts import Encoder
 from irisfuse.core.values import IrisCode, Texture
 
 

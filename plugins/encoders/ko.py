@@ -5,9 +5,9 @@ Recognition, ETRI Journal 29(3), 2007.
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.blocks import block_mean
-from irisfuse.core.contracts import Encoder
 from irisfuse.core.errors import InputError
+from irisfuse.core.extension.contracts import Encoder
+from irisfuse.core.imaging.blocks import block_mean
 from irisfuse.core.values import Array, Bools, IrisCode, Texture
 
 _SUBLEVELS = 64  # Cells are summed as integers, so that ties fall alike at every rotation.

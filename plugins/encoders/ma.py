@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.blocks import block_mean
-from irisfuse.core.contracts import Encoder
 from irisfuse.core.errors import InputError
+from irisfuse.core.extension.contracts import Encoder
+from irisfuse.core.imaging.blocks import block_mean
 from irisfuse.core.values import Bools, Floats, IrisCode, Texture
 
 # Mallat and Zhong's quadratic spline. Nothing is reconstructed, so the second pair is a filler.

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.blocks import block_mean
-from irisfuse.core.contracts import Encoder
+from irisfuse.core.extension.contracts import Encoder
+from irisfuse.core.imaging.blocks import block_mean
 from irisfuse.core.values import Array, IrisCode, Texture
 
 

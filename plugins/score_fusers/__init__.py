@@ -1,7 +1,7 @@
 """The built-in score fusers."""
 
-from irisfuse.core.contracts import ScoreFuser
-from irisfuse.core.hookspecs import hookimpl
+from irisfuse.core.extension.contracts import ScoreFuser
+from irisfuse.core.extension.hookspecs import hookimpl
 from irisfuse.plugins.score_fusers.logistic import LogisticFuser
 from irisfuse.plugins.score_fusers.max import MaxFuser
 from irisfuse.plugins.score_fusers.min import MinFuser

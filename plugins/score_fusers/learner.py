@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from irisfuse.core.contracts import LabelledScores, ScoreFuser, State
+from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.fusion import tail_sample
 from irisfuse.core.values import Array, Bools, Floats
 from irisfuse.plugins.score_fusers.scaling import fit_scaling, fitted_scaling, scaled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irisfuse.core.contracts import State
+from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Floats
 from irisfuse.plugins.score_fusers.bernoulli import find_mode
 from irisfuse.plugins.score_fusers.learner import Learner, Rows

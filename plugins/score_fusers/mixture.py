@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.contracts import State
+from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Array, Floats
 
 _STEPS = 60

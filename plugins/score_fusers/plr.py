@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.contracts import State
+from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Array, Floats
 from irisfuse.plugins.score_fusers.learner import Learner, Rows
 from irisfuse.plugins.score_fusers.mixture import Mixture

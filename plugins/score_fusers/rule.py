@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.contracts import LabelledScores, ScoreFuser, State
+from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.values import Floats
 from irisfuse.plugins.score_fusers.scaling import Estimator, fit_scaling, fitted_scaling, scaled
 

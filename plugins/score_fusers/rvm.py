@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.contracts import State
+from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Floats
 from irisfuse.plugins.score_fusers.bernoulli import sigmoid
 from irisfuse.plugins.score_fusers.kernel import Expansion, gaussian, tie_break

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irisfuse.core.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.errors import ModelError
+from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.values import Floats
 
 Estimator = Callable[[Floats, Floats], tuple[float, float]]

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from pydantic import Field
 
-from irisfuse.core.contracts import State
+from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Bools, Floats
 from irisfuse.plugins.score_fusers.kernel import Expansion, tie_break
 from irisfuse.plugins.score_fusers.learner import Learner, Rows

@@ -1,7 +1,7 @@
 """The built-in segmenters."""
 
-from irisfuse.core.contracts import Segmenter
-from irisfuse.core.hookspecs import hookimpl
+from irisfuse.core.extension.contracts import Segmenter
+from irisfuse.core.extension.hookspecs import hookimpl
 from irisfuse.plugins.segmenters.ellipse import EllipseSegmenter
 from irisfuse.plugins.segmenters.given import GivenSegmenter
 from irisfuse.plugins.segmenters.hough import HoughSegmenter

@@ -1,6 +1,6 @@
 """Elliptical boundaries, as in Mehrotra, Vatsa, Singh and Majhi's study of score fusion."""
 
-from irisfuse.core.contracts import Segmenter
+from irisfuse.core.extension.contracts import Segmenter
 from irisfuse.core.values import Grey, Segmentation
 from irisfuse.plugins.segmenters.edges.limbus import find_limbus
 from irisfuse.plugins.segmenters.edges.occlusion import visible_iris

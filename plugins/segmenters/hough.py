@@ -1,6 +1,6 @@
 """Canny edges and Hough circles, as in Rathgeb, Uhl and Wild's study of selective bits."""
 
-from irisfuse.core.contracts import Segmenter
+from irisfuse.core.extension.contracts import Segmenter
 from irisfuse.core.values import Grey, Segmentation
 from irisfuse.plugins.segmenters.edges.limbus import find_limbus
 from irisfuse.plugins.segmenters.edges.occlusion import visible_iris

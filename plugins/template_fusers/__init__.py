@@ -1,7 +1,7 @@
 """The built-in template fusers."""
 
-from irisfuse.core.contracts import TemplateFuser
-from irisfuse.core.hookspecs import hookimpl
+from irisfuse.core.extension.contracts import TemplateFuser
+from irisfuse.core.extension.hookspecs import hookimpl
 from irisfuse.plugins.template_fusers.concatenate import ConcatenateFuser
 from irisfuse.plugins.template_fusers.selective_bits import SelectiveBitsFuser
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from irisfuse.core.contracts import TemplateFuser
+from irisfuse.core.extension.contracts import TemplateFuser
 from irisfuse.core.values import IrisCode
 
 

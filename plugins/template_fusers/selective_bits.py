@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from irisfuse.core.comparison import Bank
-from irisfuse.core.contracts import State, TemplateFuser
 from irisfuse.core.errors import InputError, ModelError
+from irisfuse.core.extension.contracts import State, TemplateFuser
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array, Floats, IrisCode
 from irisfuse.plugins.template_fusers.concatenate import joined

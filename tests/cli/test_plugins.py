@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from irisfuse.core.registry import Problem, registry
+from irisfuse.core.extension.registry import Problem, registry
 
 
 def test_list_gives_each_plugins_name_kind_and_defaults(run):

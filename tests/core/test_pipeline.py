@@ -3,8 +3,8 @@ import pytest
 
 import irisfuse
 from irisfuse import InputError, Pipeline, PluginError, Recipe, Scene, render_eye
-from irisfuse.core.comparison import Bank
-from irisfuse.core.sketch import Sketcher, shortlist
+from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.sketch import Sketcher, shortlist
 
 PIPELINE = irisfuse.open_model().pipeline
 

@@ -3,7 +3,7 @@ import pytest
 
 import irisfuse
 from irisfuse import Scene, render_eye, render_sample
-from irisfuse.core.comparison import Bank
+from irisfuse.core.matching.comparison import Bank
 
 PIPELINE = irisfuse.open_model().pipeline
 

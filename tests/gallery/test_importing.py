@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from PIL import Image
 
-from irisfuse.core import processes
+from irisfuse.core.runtime import processes
 from irisfuse.gallery import Gallery
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from irisfuse import Scene, UnusableImageError, open_model, render_eye
-from irisfuse.core.enrolment_limits import complaint, measures
 from irisfuse.core.pipeline import Capture
-from irisfuse.core.quality import screen
+from irisfuse.core.quality.enrolment_limits import complaint, measures
+from irisfuse.core.quality.screening import screen
 
 
 def true_capture(spoil=lambda image: image, **scene):

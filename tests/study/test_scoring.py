@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import irisfuse
-from irisfuse.core import processes
+from irisfuse.core.runtime import processes
 
 
 @pytest.fixture

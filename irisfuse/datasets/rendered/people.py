@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from irisfuse.core.parallel import Progress, silent
-from irisfuse.core.processes import process_map
+from irisfuse.core.runtime.parallel import Progress, silent
+from irisfuse.core.runtime.processes import process_map
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.datasets.dataset import Dataset, Photo
 from irisfuse.datasets.rendered.eye import RenderedEye, render_eye

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from irisfuse.core.archive import MAX_BYTES, pack_archive, unpack_archive
-from irisfuse.core.contracts import ScoreFuser
 from irisfuse.core.errors import InputError, ModelError, PluginError
+from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.recipe import Choice
 from irisfuse.core.settings import Settings

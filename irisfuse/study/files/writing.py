@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.images import SUFFIXES
+from irisfuse.core.imaging.images import SUFFIXES
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from irisfuse.core.pictures import overlay
+from irisfuse.core.imaging.pictures import overlay
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.datasets import Photo
 from irisfuse.study.experiment import Experiment

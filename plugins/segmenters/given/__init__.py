@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from irisfuse.core.contracts import Segmenter
 from irisfuse.core.errors import InputError
-from irisfuse.core.images import SUFFIXES
+from irisfuse.core.extension.contracts import Segmenter
+from irisfuse.core.imaging.images import SUFFIXES
 from irisfuse.core.values import Contour, Grey, Segmentation
 from irisfuse.plugins.segmenters.given.lookup import file_for
 from irisfuse.plugins.segmenters.given.masks import boundaries_of, read_mask

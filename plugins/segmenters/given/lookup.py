@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.images import SUFFIXES
+from irisfuse.core.imaging.images import SUFFIXES
 
 Key = tuple[str, ...]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from irisfuse.core.errors import InputError, NoIrisError
-from irisfuse.core.images import read_image
+from irisfuse.core.imaging.images import read_image
 from irisfuse.core.values import Bools, Contour
 from irisfuse.plugins.segmenters.edges.limbus import find_limbus
 from irisfuse.plugins.segmenters.edges.pupil import find_pupil

@@ -10,10 +10,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from irisfuse.core.contracts import Segmenter, State
 from irisfuse.core.errors import NoIrisError, UnusableImageError
-from irisfuse.core.quality import screen
-from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.extension.contracts import Segmenter, State
+from irisfuse.core.imaging.sheet import RubberSheet
+from irisfuse.core.quality.screening import screen
 from irisfuse.core.values import Array, Contour, Grey, Segmentation
 from irisfuse.plugins.segmenters.neural.boundary import outline, vagueness
 from irisfuse.plugins.segmenters.neural.locator import Sighting, sightings

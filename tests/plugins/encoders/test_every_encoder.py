@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irisfuse.core.contracts import Encoder
 from irisfuse.core.errors import InputError
+from irisfuse.core.extension.contracts import Encoder
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Choice, Recipe
 from irisfuse.core.values import Texture

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irisfuse.core.checked import checked_segmentation
 from irisfuse.core.errors import NoIrisError
-from irisfuse.core.sheet import RubberSheet
+from irisfuse.core.extension.checked import checked_segmentation
+from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.values import Segmentation
 from irisfuse.datasets.rendered import Scene, render_eye
 from irisfuse.plugins.segmenters.ellipse import EllipseSegmenter

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irisfuse.core.comparison import Bank
 from irisfuse.core.errors import InputError, ModelError
+from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.template import Part, Template

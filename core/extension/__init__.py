@@ -1,0 +1,1 @@
+"""The plugin contracts, the hooks that announce plugins, and the registry that finds them."""

@@ -1,0 +1,115 @@
+"""A score fuser as models and studies run it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.errors import ModelError
+from irisfuse.core.extension.checked import blaming, broken
+from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser, State
+from irisfuse.core.fusion.guard import Guard
+from irisfuse.core.fusion.guard_probe import count_inversions
+from irisfuse.core.runtime.blas import one_blas_thread
+from irisfuse.core.values import Array, Bools, Floats
+
+_GUARD_SAMPLE = 2000
+_SORTED = 32_768
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """A fitted score fuser, and the state of the guard that keeps it monotone."""
+
+    fuser: ScoreFuser
+    guard: State = field(default_factory=dict)
+
+    @classmethod
+    @one_blas_thread
+    def fit(cls, fuser: ScoreFuser, training: LabelledScores) -> Self:
+        """Fits the fuser and, unless it is monotone by its word and by a trial, its guard."""
+        with blaming(fuser):
+            bare = cls(fuser.with_state(fuser.fit(training)) if fuser.needs_fitting else fuser)
+            if bare.fuser.monotone and not count_inversions(bare.raw, training):
+                return bare
+        return cls(bare.fuser, Guard.fit(bare.raw, *_guard_sample(training)).state)
+
+    def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        """(rows, sources) to (rows,), never lower for a row that is more alike on every source.
+
+        That holds between rows with the same sources present, and the same qualities.
+        """
+        if self.guard:
+            return self._guard(scores, quality)
+        if not self.fuser.monotone:
+            raise ModelError(
+                f"The score fuser {self.fuser.name!r} is not monotone and has no guard. "
+                "Fit it on training scores first."
+            )
+        return self.raw(scores, quality)
+
+    def raw(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        """The fuser's own result, unguarded."""
+        with blaming(self.fuser):
+            fused = np.asarray(self.fuser.fuse(scores, quality))
+        if fused.shape != (len(scores),):
+            raise broken(self.fuser, f"returned shape {fused.shape} for {len(scores)} rows")
+        return fused
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard(self.guard)
+
+
+def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Floats]:
+    """At most `size` rows of each class that stand for all: their indices, and how many each does.
+
+    The decision lies among the highest impostors and the lowest genuine rows, which a uniform
+    sample would lose. Those are all kept, and the others ever more thinly. `scores` must be on
+    one scale across sources.
+    """
+    highest, total = np.full(len(scores), np.nan), np.zeros(len(scores))
+    for column in scores.T:
+        np.fmax(highest, column, out=highest)
+        np.add(total, column, out=total, where=~np.isnan(column))
+    likeness = highest + total / scores.shape[1]
+    chosen, counts = [], []
+    for members, sign in ((~genuine, -1), (genuine, 1)):
+        rows = np.flatnonzero(members & ~np.isnan(likeness))
+        edges = np.arange(min(len(rows), size) + 1)
+        if len(rows) > size:
+            whole = size // 8
+            thinned = np.geomspace(whole, len(rows), size - whole + 1).round().astype(int)
+            edges = np.maximum(edges, np.concatenate([edges[:whole], thinned]))
+        chosen.append(rows[_of_rank(sign * likeness[rows], (edges[:-1] + edges[1:]) // 2)])
+        counts.append(np.diff(edges))
+    return np.concatenate(chosen), np.concatenate(counts).astype(float)
+
+
+def _of_rank(keys: Floats, ranks: Array) -> Array:
+    """Where the keys of those ranks are, in linear time: past the lowest, a few stand for all."""
+    if len(keys) <= 2 * _SORTED:
+        return np.argsort(keys)[ranks]
+    lowest, others = np.split(np.argpartition(keys, _SORTED), [_SORTED])
+    others = others[np.random.default_rng(0).integers(len(others), size=_SORTED)]
+    order = np.concatenate([rows[np.argsort(keys[rows])] for rows in (lowest, others)])
+    beyond = _SORTED + (ranks - _SORTED) * _SORTED // (len(keys) - _SORTED)
+    return np.asarray(order[np.where(ranks < _SORTED, ranks, beyond)])
+
+
+def _guard_sample(training: LabelledScores) -> tuple[LabelledScores, Floats]:
+    """A tail-keeping sample, and the (2, sources) centre and spread of the impostors."""
+    scores = np.where(np.isinf(training.scores), np.nan, training.scores)
+    quantiles = np.full((scores.shape[1], 2), np.nan)
+    for source, column in enumerate(scores.T):
+        impostors = column[~training.genuine & ~np.isnan(column)]
+        if len(impostors):
+            quantiles[source] = np.quantile(impostors, [0.5, 0.99])
+    if np.isnan(quantiles).all():
+        raise ModelError("The monotone guard learns from impostor scores, and there are none.")
+    centre, high = np.nan_to_num(quantiles).T
+    scale = np.array([centre, np.where(high > centre, high - centre, 1)])
+    rows, _ = tail_sample((scores - scale[0]) / scale[1], training.genuine, _GUARD_SAMPLE)
+    quality = None if training.quality is None else training.quality[rows]
+    return LabelledScores(scores[rows], training.genuine[rows], quality=quality), scale

@@ -1,0 +1,1 @@
+"""Reading images, unwrapping the iris, and drawing pictures of the results."""

@@ -1,0 +1,1 @@
+"""Comparing probes with references, in full or by way of a shortlist."""
