@@ -22,11 +22,11 @@ from irisfuse import Dataset, Metrics, Pipeline, Recipe
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Grey
 from irisfuse.datasets import Photo
-from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures
-from irisfuse.study.pairs import Pairs
-from irisfuse.study.rates import with_interval
-from irisfuse.study.samples import Sample
+from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.samples import PhotoSample
+from irisfuse.study.measures.pairs import Pairs
+from irisfuse.study.measures.rates import with_interval
 
 SUBSETS: list[tuple[str, str, Callable[[Photo], bool]]] = [
     (INTERVAL, "left (tuning)", lambda p: p.unit == "left"),
@@ -91,9 +91,9 @@ def parts() -> None:
         for data in hard:
             key = (pipeline.segmenter.name, data.name)
             captured[key] = captured.get(key) or Captures.of(pipeline, data.photos)
-            samples = [Sample(p.subject, None, {UNITS[0]: p}) for p in data.photos]
-            matcher = Matcher(pipeline, UNITS[0], captured[key].textures)
-            pairs = Pairs.joined(list(all_pairs([matcher], samples)))
+            samples = [PhotoSample(p.subject, None, {UNITS[0]: p}) for p in data.photos]
+            scorer = PairScorer(pipeline, UNITS[0], captured[key].textures)
+            pairs = Pairs.joined(list(all_pairs([scorer], samples)))
             found = irisfuse.error_rates(pairs.scores[pairs.genuine], pairs.scores[~pairs.genuine])
             figures.append(f"{100 * found.fnmr_at_fmr['0.0001']:.2f} / {found.d_prime:.1f}")
         row(label, *figures)

@@ -14,9 +14,9 @@ from real_sets import INTERVAL, real_images
 from timing import Cost, cost_of, race, report, row
 
 import irisfuse
-from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures
-from irisfuse.study.samples import samples_of
+from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.samples import samples_of
 
 PROGRAM = Path(sys.executable).with_name("irisfuse")
 LIBRARIES = "import click, cv2, numba, numpy, onnxruntime, pluggy, pydantic, sqlite3, PIL.Image"
@@ -49,11 +49,11 @@ def floors(folder: Path) -> None:
 def cores(data: irisfuse.Dataset) -> None:
     """Segmenting and scoring all pairs, on every core and on one."""
     pipeline = irisfuse.open_model().pipeline
-    matcher = Matcher(pipeline, "left", Captures.of(pipeline, data.photos).textures)
+    scorer = PairScorer(pipeline, "left", Captures.of(pipeline, data.photos).textures)
     samples = samples_of(photo for photo in data.photos if photo.unit == "left") * 2
     jobs = {
         "Segmenting": lambda n: Captures.of(pipeline, data.photos[:400], n),
-        "Scoring all pairs": lambda n: sum(map(len, all_pairs([matcher], samples, None, n))),
+        "Scoring all pairs": lambda n: sum(map(len, all_pairs([scorer], samples, None, n))),
     }
     for name, job in jobs.items():
         times = race({str(n): partial(job, n) for n in (None, 1)}, 2, time.perf_counter)

@@ -20,7 +20,7 @@ from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.model import sources_of
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Grey
-from irisfuse.study.pairs import numbered
+from irisfuse.study.measures.pairs import numbered
 
 IMAGES = 400
 MODEL = irisfuse.open_model()

@@ -24,8 +24,8 @@ from irisfuse import Dataset, Pipeline, Recipe, Texture
 from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.values import Array
 from irisfuse.datasets import Photo
+from irisfuse.scoring import score
 from irisfuse.study.file_metrics import metrics
-from irisfuse.study.scoring import score
 
 BEST: dict[str, Any] = {"encoders": ["masek"]}
 PAPER: dict[str, Any] = {

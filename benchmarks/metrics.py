@@ -40,7 +40,7 @@ def main() -> None:
     import polars as pl
 
     from irisfuse.study.file_metrics import metrics
-    from irisfuse.study.rates import error_rates
+    from irisfuse.study.measures.rates import error_rates
 
     arrays = scores()
     with TemporaryDirectory() as folder:

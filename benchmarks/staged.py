@@ -17,7 +17,7 @@ from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.matching.sketch import Sketcher, shortlist, shortlist_size
 from irisfuse.core.model import sources_of
 from irisfuse.core.values import Array
-from irisfuse.study.captures import Captures
+from irisfuse.study.comparing.captures import Captures
 
 MILLION = 2**20
 SHELF = 2**14

@@ -12,10 +12,10 @@ from real_sets import LAMP, TUNING, real_sets
 from timing import report
 
 from irisfuse import Dataset, Model, Recipe, open_model
-from irisfuse.study.captures import Captures
-from irisfuse.study.impostors import by_pattern, two_eye_pairs
-from irisfuse.study.samples import samples_of
-from irisfuse.study.training import train
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.samples import samples_of
+from irisfuse.study.training.impostors import by_pattern, two_eye_pairs
+from irisfuse.study.training.train import train
 
 FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 PAPER = {"masks": False, "max_shift": 8, "shift_step": 1, "scale": "agreement"}

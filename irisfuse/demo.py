@@ -9,8 +9,8 @@ from irisfuse.datasets.rendered import render_dataset
 from irisfuse.gallery import Gallery
 from irisfuse.gallery.identification import Identification
 from irisfuse.gallery.verification import Verification
+from irisfuse.study.experiments.results import Study
 from irisfuse.study.image_study import run_study
-from irisfuse.study.results import Study
 
 _SUBJECTS, _ENROLLED = 24, 10
 _MARKER = ".irisfuse-demo"

@@ -7,7 +7,7 @@ from pathlib import Path
 import irisfuse
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.model_file import model_header
-from irisfuse.study.impostors import calibration_of, impostor_rows
+from irisfuse.study.training.impostors import calibration_of, impostor_rows
 
 MARGIN = 1.1
 """Evidence is divided by this, for cameras and conditions that the tuning split doesn't show."""

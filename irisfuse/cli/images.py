@@ -13,9 +13,9 @@ import irisfuse
 from irisfuse.cli import ERROR, MATCH, NO_MATCH, UNUSABLE_IMAGE, options
 from irisfuse.cli.output import say, say_json, warn
 from irisfuse.core.errors import InputError, UnusableImageError
-from irisfuse.core.inspection import Inspection
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.processes import process_map
+from irisfuse.inspection import Inspection
 
 
 @click.command()

@@ -56,7 +56,7 @@ def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> No
 @options.as_json
 def score(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     """Score every pair of images of the same eye side. A failed image matches nothing."""
-    from irisfuse.study import scoring
+    from irisfuse import scoring
 
     with progress_bars() as progress:
         done = scoring.score(dataset, out, progress=progress, **settings)
@@ -89,7 +89,7 @@ def score(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
 def metrics(file: Path | None, as_json: bool, **settings: Any) -> None:
     """Give the error rates of a score file. Failed comparisons count as non-matches."""
     from irisfuse.study import file_metrics
-    from irisfuse.study.rates import percent, with_interval
+    from irisfuse.study.measures.rates import percent, with_interval
 
     found = file_metrics.metrics(file, **settings)
     for note in found.notes:

@@ -18,7 +18,7 @@ from irisfuse.cli.scores import (
 )
 
 if TYPE_CHECKING:
-    from irisfuse.study.results import Study
+    from irisfuse.study.experiments.results import Study
 
 _out = click.option("--out", type=options.PATH, required=True, help="The folder for the report.")
 _pdf = click.option("--pdf", is_flag=True, help="Write the figures as PDF as well as SVG.")

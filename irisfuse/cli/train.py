@@ -23,10 +23,10 @@ def train(
 ) -> None:
     """Fit a recipe on some subjects of a data set, and calibrate it on the others."""
     from irisfuse.core.model import DEFAULT_FMR, PATTERNS
-    from irisfuse.study import training
+    from irisfuse.study.training.train import train as train_model
 
     with progress_bars() as progress:
-        made = training.train(dataset, recipe, out, seed=seed, workers=workers, progress=progress)
+        made = train_model(dataset, recipe, out, seed=seed, workers=workers, progress=progress)
     list_left_out(made.failures, made.skipped)
     for units in PATTERNS:
         if units not in made.model.calibration:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
-from irisfuse.study.bootstrap import subject_draws
 from irisfuse.study.files.bob import BobWriter
 from irisfuse.study.files.conventions import Convention, read_as
 from irisfuse.study.files.reading import read_score_file
 from irisfuse.study.files.table import ScoreTable
 from irisfuse.study.files.writing import replacing
-from irisfuse.study.rates import Metrics, targets
-from irisfuse.study.tally import Tally
+from irisfuse.study.measures.bootstrap import subject_draws
+from irisfuse.study.measures.rates import Metrics, targets
+from irisfuse.study.measures.tally import Tally
 
 
 def metrics(

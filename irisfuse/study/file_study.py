@@ -13,18 +13,18 @@ from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.recipe import Choice
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.settings import Settings
-from irisfuse.study.bootstrap import subject_draws
-from irisfuse.study.contender import Contender
+from irisfuse.study.experiments.contender import Contender
+from irisfuse.study.experiments.protocol import MAX_SPLITS, label
+from irisfuse.study.experiments.results import Study, conclude, versions
+from irisfuse.study.experiments.saved_fuser import SavedFuser, load_fuser
+from irisfuse.study.experiments.splits import random_splits
+from irisfuse.study.experiments.trial import Judge, SplitOutcome
 from irisfuse.study.files.conventions import Convention
 from irisfuse.study.files.matchers import MatcherFiles, source_names
-from irisfuse.study.files.saved_fuser import SavedFuser, load_fuser
 from irisfuse.study.files.writing import file_stem, output_folder
-from irisfuse.study.protocol import MAX_SPLITS, label
-from irisfuse.study.rates import error_rates, targets
+from irisfuse.study.measures.bootstrap import subject_draws
+from irisfuse.study.measures.rates import error_rates, targets
 from irisfuse.study.report import write_report
-from irisfuse.study.results import Study, conclude, versions
-from irisfuse.study.splits import random_splits
-from irisfuse.study.trial import Judge, Trial
 
 FUSERS = ("sum", "plr", "svm", "rvm")
 
@@ -135,15 +135,15 @@ class _Run:
     contenders: list[Contender]
     development: MatcherFiles
 
-    def fixed(self, evaluation: MatcherFiles) -> Trial:
+    def fixed(self, evaluation: MatcherFiles) -> SplitOutcome:
         training, ways = self.development.among()
         fitted = self.judge.fit(self.contenders, training)
         return self.judge.test(fitted, [evaluation.among(known=ways)[0]], first=True)
 
-    def split(self, plan: _Plan, progress: Progress) -> tuple[list[Trial], list[list[str]]]:
+    def split(self, plan: _Plan, progress: Progress) -> tuple[list[SplitOutcome], list[list[str]]]:
         subjects = np.array(self.development.roster.subjects)
         splits = random_splits(len(subjects), plan.splits, plan.train_share, plan.seed)
-        trials: list[Trial] = []
+        trials: list[SplitOutcome] = []
         for trains in splits:
             training, ways = self.development.among(trains)
             test, _ = self.development.among(~trains, ways)

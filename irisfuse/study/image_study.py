@@ -11,20 +11,25 @@ import numpy as np
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Array, Bools
 from irisfuse.datasets import DatasetSource, open_dataset
-from irisfuse.study.all_pairs import Matcher
-from irisfuse.study.bit_study import MAX_SAMPLES, bit_study, reliability_map, sliced_matchers
-from irisfuse.study.bootstrap import subject_draws
-from irisfuse.study.cluster import threads_of, working
-from irisfuse.study.experiment import Experiment
+from irisfuse.study.comparing.all_pairs import PairScorer
+from irisfuse.study.comparing.cluster import threads_of, working
+from irisfuse.study.experiments.bit_study import (
+    MAX_SAMPLES,
+    bit_study,
+    reliability_map,
+    sliced_scorers,
+)
+from irisfuse.study.experiments.experiment import Experiment
+from irisfuse.study.experiments.protocol import Protocol
+from irisfuse.study.experiments.results import Study, conclude, versions
+from irisfuse.study.experiments.splits import leading_split, random_splits
+from irisfuse.study.experiments.trial import Judge, SplitOutcome
 from irisfuse.study.files.writing import output_folder
-from irisfuse.study.pairs import gathered
-from irisfuse.study.protocol import Protocol
-from irisfuse.study.rates import targets
+from irisfuse.study.measures.bootstrap import subject_draws
+from irisfuse.study.measures.pairs import gathered
+from irisfuse.study.measures.rates import targets
 from irisfuse.study.report import write_report
 from irisfuse.study.report.worst_pairs import worst_pairs
-from irisfuse.study.results import Study, conclude, versions
-from irisfuse.study.splits import leading_split, random_splits
-from irisfuse.study.trial import Judge, Trial
 
 
 def run_study(
@@ -74,10 +79,10 @@ def _run(
     draws = subject_draws(len(experiment.roster.subjects), protocol.seed)
     scores = folder / "scores" if folder and export else None
     judge = Judge(experiment.roster, targets(protocol.fmr), draws, workers, scores)
-    fitted = [experiment.matchers(trains) for trains in splits]
+    fitted = [experiment.scorers(trains) for trains in splits]
     trials = [_trial(experiment, judge, fitted[at], splits, at) for at in range(len(splits))]
-    sliced = sliced_matchers(fitted[0])
-    bits = [_bits(matcher) for matcher in fitted[0]]
+    sliced = sliced_scorers(fitted[0])
+    bits = [_bits(scorer) for scorer in fitted[0]]
     details = [
         {"group": method.group, "bits": sum(bits[source] for source in contender.sources)}
         for method, contender in zip(experiment.methods, experiment.contenders, strict=True)
@@ -91,10 +96,10 @@ def _run(
         setup=setup,
         failures=failures,
         skipped=dict(data.skipped),
-        bit_studies=[_bit_study(experiment, matcher, ~splits[0]) for matcher in sliced.values()],
+        bit_studies=[_bit_study(experiment, scorer, ~splits[0]) for scorer in sliced.values()],
     )
     if folder:
-        maps = {part: reliability_map(matcher) for part, matcher in sliced.items()}
+        maps = {part: reliability_map(scorer) for part, scorer in sliced.items()}
         sources = [f"{u} {'+'.join(e.name for e in r.encoders)}" for u, r in experiment.sources]
         shown = worst_pairs(experiment, study) if images else []
         write_report(study, folder, sources, maps, shown, pdf)
@@ -123,25 +128,25 @@ def _setup(experiment: Experiment, splits: Sequence[Bools]) -> dict[str, Any]:
 
 
 def _trial(
-    experiment: Experiment, judge: Judge, matchers: list[Matcher], splits: list[Bools], at: int
-) -> Trial:
+    experiment: Experiment, judge: Judge, scorers: list[PairScorer], splits: list[Bools], at: int
+) -> SplitOutcome:
     def pairs(subjects: Bools, role: str) -> Any:
         task = f"Split {at + 1} of {len(splits)}: {role} pairs"
-        return experiment.pairs(matchers, experiment.members(subjects), task)
+        return experiment.pairs(scorers, experiment.members(subjects), task)
 
     contenders = judge.fit(experiment.contenders, gathered(pairs(splits[at], "training")))
     return judge.test(contenders, pairs(~splits[at], "test"), first=at == 0)
 
 
-def _bits(matcher: Matcher) -> int:
-    template = matcher.pipeline.reference(matcher.pipeline.canary, matcher.unit)
+def _bits(scorer: PairScorer) -> int:
+    template = scorer.pipeline.reference(scorer.pipeline.canary, scorer.unit)
     return sum(part.bit_count for part in template.parts.values())
 
 
-def _bit_study(experiment: Experiment, matcher: Matcher, tests: Bools) -> Mapping[str, Any]:
+def _bit_study(experiment: Experiment, scorer: PairScorer, tests: Bools) -> Mapping[str, Any]:
     """On the first test subjects, as many as make about `MAX_SAMPLES` samples."""
     sizes: Array = np.bincount(experiment.roster.owners) * tests
     few = tests & ((np.cumsum(sizes) <= MAX_SAMPLES) | (np.cumsum(tests) <= 2))
-    task = f"Blocks of bits: {next(iter(matcher.pipeline.encoders))}"
-    blocks = experiment.pairs([matcher], experiment.members(few), task)
-    return bit_study(matcher, [replace(block, quality=None) for block in blocks])
+    task = f"Blocks of bits: {next(iter(scorer.pipeline.encoders))}"
+    blocks = experiment.pairs([scorer], experiment.members(few), task)
+    return bit_study(scorer, [replace(block, quality=None) for block in blocks])

@@ -11,9 +11,9 @@ import pytest
 
 import irisfuse
 from irisfuse import Dataset, InputError, Pipeline, Protocol, Recipe, run_study
-from irisfuse.study import captures
-from irisfuse.study.captures import Captures
-from irisfuse.study.experiment import Experiment
+from irisfuse.study.comparing import captures
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.experiments.experiment import Experiment
 
 FUSED = Protocol.parse(
     {
@@ -50,14 +50,14 @@ def test_the_selective_bits_protocol_gives_the_papers_columns_twice(run, data, t
 def test_changing_test_subjects_images_changes_nothing_that_is_fitted(
     data, eyes, assert_same_fit, monkeypatch
 ):
-    rankings, matchers = [], Experiment.matchers
+    rankings, scorers = [], Experiment.scorers
 
     def noted(*given):
-        fitted = matchers(*given)
+        fitted = scorers(*given)
         rankings.append([m.pipeline.template_fusers[m.unit].state for m in fitted])
         return fitted
 
-    monkeypatch.setattr(Experiment, "matchers", noted)
+    monkeypatch.setattr(Experiment, "scorers", noted)
     before = run_study(data, FUSED)
 
     def swapped(photo):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from irisfuse.study.files.writing import as_text
-from irisfuse.study.pairs import Pairs, Roster
+from irisfuse.study.measures.pairs import Pairs, Roster
 
 _COLUMNS = ("bio_ref_subject_id", "probe_subject_id", "bio_ref_template_id", "probe_template_id")
 

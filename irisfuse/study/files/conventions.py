@@ -8,8 +8,8 @@ import numpy as np
 from irisfuse.core.errors import InputError
 from irisfuse.core.settings import Settings
 from irisfuse.core.values import Bools, Floats
-from irisfuse.study.curve import Curve
-from irisfuse.study.pairs import FAILED, Pairs
+from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.pairs import FAILED, Pairs
 
 _WRONG_WAY_AUC = 0.45
 _PROBED_IMPOSTORS = 200_000

@@ -12,7 +12,7 @@ from irisfuse.core.values import Bools
 from irisfuse.study.files.conventions import Convention, read_as
 from irisfuse.study.files.reading import read_score_file
 from irisfuse.study.files.table import ScoreTable
-from irisfuse.study.pairs import Pairs, Roster
+from irisfuse.study.measures.pairs import Pairs, Roster
 
 
 def source_names(paths: Sequence[Path], taken: Sequence[str] = ()) -> list[str]:

@@ -11,7 +11,7 @@ from irisfuse.core.errors import InputError
 from irisfuse.core.values import Array, Floats
 from irisfuse.datasets.dataset import natural_key
 from irisfuse.study.files.reading import JOINT, ScoreFile
-from irisfuse.study.pairs import FAILED, Pairs, Roster, numbered
+from irisfuse.study.measures.pairs import FAILED, Pairs, Roster, numbered
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from irisfuse.core.values import Array
+from irisfuse.study.experiments.results import Study
 from irisfuse.study.files.writing import replacing
 from irisfuse.study.report import tables
 from irisfuse.study.report.worst_pairs import ShownPair
-from irisfuse.study.results import Study
 
 
 def write_report(

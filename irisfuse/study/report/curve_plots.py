@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from irisfuse.core.values import Floats
+from irisfuse.study.experiments.results import Study
+from irisfuse.study.experiments.trial import CURVE_FMRS
 from irisfuse.study.report.axes import add_legend, line_style, new_plot
-from irisfuse.study.results import Study
-from irisfuse.study.trial import CURVE_FMRS
 
 _FMR_TICKS = 10.0 ** np.arange(-7, 0)
 _FNMR_TICKS = np.array([1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95])

@@ -9,8 +9,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from irisfuse.core.values import Array
+from irisfuse.study.experiments.results import Study
 from irisfuse.study.report import bit_plots, curve_plots, score_plots
-from irisfuse.study.results import Study
 
 _METHODS_A_FIGURE = 12
 _SCATTERS = 6

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from irisfuse.study.experiments.results import Study
 from irisfuse.study.report.axes import GENUINE, IMPOSTOR, add_legend, line_style, new_plot, short
-from irisfuse.study.results import Study
 
 _COLUMNS = 4
 _GRID = 240

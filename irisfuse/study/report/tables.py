@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from irisfuse.study.experiments.results import Result, Study
 from irisfuse.study.files.writing import as_text
-from irisfuse.study.rates import FMRS, by_fmr, percent, with_interval
-from irisfuse.study.results import Result, Study
+from irisfuse.study.measures.rates import FMRS, by_fmr, percent, with_interval
 
 (HEADLINE,) = by_fmr(FMRS[-1:], [0])
 """The target at which both papers compare."""

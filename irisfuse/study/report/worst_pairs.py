@@ -8,8 +8,8 @@ from PIL import Image
 from irisfuse.core.imaging.pictures import overlay
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.datasets import Photo
-from irisfuse.study.experiment import Experiment
-from irisfuse.study.results import Study
+from irisfuse.study.experiments.experiment import Experiment
+from irisfuse.study.experiments.results import Study
 
 _METHODS = 4
 _SIZE = (360, 300)

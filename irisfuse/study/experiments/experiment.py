@@ -16,14 +16,14 @@ from irisfuse.core.recipe import Recipe
 from irisfuse.core.runtime.parallel import Progress, ordered_map
 from irisfuse.core.values import UNITS, Array, Bools, Unit
 from irisfuse.datasets import Dataset
-from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures
-from irisfuse.study.cluster import Workers, threads_of
-from irisfuse.study.contender import Contender
-from irisfuse.study.fitting import fit_pipeline
-from irisfuse.study.pairs import Pairs, Roster, numbered
-from irisfuse.study.protocol import Method, Protocol
-from irisfuse.study.samples import Sample, samples_of
+from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.cluster import Workers, threads_of
+from irisfuse.study.comparing.samples import PhotoSample, samples_of
+from irisfuse.study.experiments.contender import Contender
+from irisfuse.study.experiments.protocol import Method, Protocol
+from irisfuse.study.measures.pairs import Pairs, Roster, numbered
+from irisfuse.study.training.fitting import fit_pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Experiment:
         return data
 
     @cached_property
-    def samples(self) -> list[Sample]:
+    def samples(self) -> list[PhotoSample]:
         """The enrolled samples come first, so that a tile holds all of a probe's search."""
         samples = samples_of(self.data.photos)
         enrolled = {sample.subject: sample for sample in reversed(samples)}
@@ -80,8 +80,8 @@ class Experiment:
 
     @cached_property
     def sources(self) -> list[tuple[Unit, Recipe]]:
-        """The distinct matchers of all methods, unbuilt."""
-        sources = [source for method in self.methods for source in method.matchers]
+        """The distinct scorers of all methods, unbuilt."""
+        sources = [source for method in self.methods for source in method.scorers]
         return [source for at, source in enumerate(sources) if source not in sources[:at]]
 
     @cached_property
@@ -89,7 +89,7 @@ class Experiment:
         """One for each method, unfitted."""
         contenders = []
         for method in self.methods:
-            sources = tuple(map(self.sources.index, method.matchers))
+            sources = tuple(map(self.sources.index, method.scorers))
             fuser = method.recipe.score_fuser.build(ScoreFuser)
             fused = Contender.of(method.name, sources, fuser, method.guard)
             contenders.append(fused if len(sources) > 1 else Contender(method.name, sources))
@@ -119,15 +119,15 @@ class Experiment:
                 raise InputError(f"{self.data.name}: no image is usable. {photo.path}: {reason}")
         return [made[keys.index(key)] for key in keys]
 
-    def matchers(self, trains: Bools) -> list[Matcher]:
-        """Each source's matcher, fitted on the subjects that `trains` marks."""
+    def scorers(self, trains: Bools) -> list[PairScorer]:
+        """Each source's scorer, fitted on the subjects that `trains` marks."""
         training = [self.samples[at] for at in self.members(trains)]
 
-        def fitted(job: tuple[tuple[Unit, Recipe], Captures]) -> Matcher:
+        def fitted(job: tuple[tuple[Unit, Recipe], Captures]) -> PairScorer:
             (unit, recipe), captures = job
             photos = [sample.photos[unit] for sample in training if unit in sample.photos]
             pipeline = fit_pipeline(Pipeline.of(recipe), captures.textures, photos)
-            return Matcher(pipeline, unit, captures.textures)
+            return PairScorer(pipeline, unit, captures.textures)
 
         jobs = zip(self.sources, self.captures, strict=True)
         return list(ordered_map(fitted, jobs, threads_of(self.workers)))
@@ -136,7 +136,7 @@ class Experiment:
         """The numbers of the marked subjects' samples."""
         return np.flatnonzero(subjects[self.roster.owners]).astype(np.int32)
 
-    def pairs(self, matchers: Sequence[Matcher], members: Array, task: str) -> Iterator[Pairs]:
+    def pairs(self, scorers: Sequence[PairScorer], members: Array, task: str) -> Iterator[Pairs]:
         """The pairs among these samples that the protocol allows."""
 
         def progress(_: str, done: int, total: int) -> None:
@@ -144,7 +144,7 @@ class Experiment:
 
         samples, owners = [self.samples[at] for at in members], self.roster.owners[members]
         sessions = numbered(sample.session for sample in samples)
-        for block in all_pairs(matchers, samples, owners, self.workers, progress):
+        for block in all_pairs(scorers, samples, owners, self.workers, progress):
             assert block.samples is not None
             pairs = replace(block, samples=members[block.samples])
             if self.protocol.different_sessions:

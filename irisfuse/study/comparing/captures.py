@@ -10,9 +10,9 @@ from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
 from irisfuse.datasets import Photo
-from irisfuse.study.cache import Cache
-from irisfuse.study.cluster import Cluster, Workers, spread, threads_of
-from irisfuse.study.raw_texture import Captured, RawTexture
+from irisfuse.study.comparing.cache import Cache
+from irisfuse.study.comparing.cluster import Cluster, Workers, spread, threads_of
+from irisfuse.study.comparing.raw_texture import Captured, RawTexture
 
 _IMAGES_PER_TASK = 16
 

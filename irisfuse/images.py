@@ -2,10 +2,10 @@
 
 from irisfuse.core.fusion.decision import Decision
 from irisfuse.core.imaging.images import ImageSource
-from irisfuse.core.inspection import Inspection
 from irisfuse.core.model import DEFAULT_FMR
 from irisfuse.core.values import Unit
-from irisfuse.study.models import ModelSource, open_model
+from irisfuse.inspection import Inspection
+from irisfuse.models import ModelSource, open_model
 
 
 def compare(

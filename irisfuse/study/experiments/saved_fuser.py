@@ -15,10 +15,10 @@ from irisfuse.core.fusion import Fusion
 from irisfuse.core.recipe import Choice
 from irisfuse.core.settings import Settings
 from irisfuse.core.values import Floats
-from irisfuse.study.contender import Contender
+from irisfuse.study.experiments.contender import Contender
 from irisfuse.study.files.conventions import Convention, read_as
 from irisfuse.study.files.writing import replacing
-from irisfuse.study.pairs import FAILED, Pairs
+from irisfuse.study.measures.pairs import FAILED, Pairs
 
 _FORMAT = "irisfuse score fuser 1"
 

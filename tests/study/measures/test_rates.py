@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from irisfuse import error_rates
-from irisfuse.study.bootstrap import paired_p, subject_draws
-from irisfuse.study.pairs import Pairs
-from irisfuse.study.tally import Tally
+from irisfuse.study.measures.bootstrap import paired_p, subject_draws
+from irisfuse.study.measures.pairs import Pairs
+from irisfuse.study.measures.tally import Tally
 
 SCORES = st.lists(st.integers(0, 12).map(float) | st.just(np.nan), min_size=1, max_size=40)
 

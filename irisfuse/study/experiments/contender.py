@@ -11,10 +11,10 @@ from irisfuse.core.extension.checked import broken
 from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.values import Floats
-from irisfuse.study.curve import Curve
-from irisfuse.study.fitting import fit_fusion
-from irisfuse.study.pairs import FAILED, Pairs
-from irisfuse.study.rates import by_fmr
+from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.pairs import FAILED, Pairs
+from irisfuse.study.measures.rates import by_fmr
+from irisfuse.study.training.fitting import fit_fusion
 
 _TIMED_ROWS = 20_000
 

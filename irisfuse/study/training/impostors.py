@@ -14,10 +14,10 @@ from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats
 from irisfuse.datasets import DatasetSource, open_dataset
-from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures
-from irisfuse.study.pairs import FAILED, Pairs, gathered
-from irisfuse.study.samples import Sample, samples_of
+from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.samples import PhotoSample, samples_of
+from irisfuse.study.measures.pairs import FAILED, Pairs, gathered
 
 Impostors = Mapping[Units, LabelledScores]
 """For each pattern, rows in the order of `sources_of` that have those eyes and no other."""
@@ -41,13 +41,13 @@ def impostor_rows(
 def two_eye_pairs(
     pipeline: Pipeline,
     captures: Captures,
-    samples: Sequence[Sample],
+    samples: Sequence[PhotoSample],
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Pairs:
     """The pairs of `samples`, with the sources of a model."""
-    matchers = [Matcher(pipeline, unit, captures.textures) for unit in UNITS]
-    return gathered(all_pairs(matchers, samples, None, workers, progress))
+    scorers = [PairScorer(pipeline, unit, captures.textures) for unit in UNITS]
+    return gathered(all_pairs(scorers, samples, None, workers, progress))
 
 
 def tried_with(units: Units, pairs: Pairs) -> Pairs:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from irisfuse.core.values import Array, Bools, Floats
-from irisfuse.study import bootstrap
-from irisfuse.study.curve import Curve, Ranking
-from irisfuse.study.pairs import FAILED, Pairs, Reservoir, Roster
-from irisfuse.study.rates import Metrics
+from irisfuse.study.measures import bootstrap
+from irisfuse.study.measures.curve import Curve, SortedScores
+from irisfuse.study.measures.pairs import FAILED, Pairs, Reservoir, Roster
+from irisfuse.study.measures.rates import Metrics
 
 EXACT_IMPOSTORS = 2**20
 RANKS = (1, 2, 3, 5, 10, 20)
@@ -60,7 +60,7 @@ class Tally:
         kept = self._reservoir.pairs()
         genuine = _ordered(kept.where(kept.genuine))
         impostors, ranking = self._ranked_impostors(kept)
-        curve = Curve(Ranking(genuine.scores[:, 0].astype(float)), ranking)
+        curve = Curve(SortedScores(genuine.scores[:, 0].astype(float)), ranking)
         metrics, drawn = Metrics.of(curve, fmrs, cmc=self._cmc()), None
         if draws is not None and genuine.subjects is not None and impostors.subjects is not None:
             owners = genuine.subjects[:, 0]
@@ -72,19 +72,19 @@ class Tally:
         highest = np.flatnonzero(ranking.scores > FAILED)[::-1][:_WORST]
         return Measurement(curve, metrics, drawn, genuine.at(lowest), impostors.at(highest))
 
-    def _ranked_impostors(self, kept: Pairs) -> tuple[Pairs, Ranking]:
+    def _ranked_impostors(self, kept: Pairs) -> tuple[Pairs, SortedScores]:
         body = kept.where(~kept.genuine & (kept.scores[:, 0] <= self._cut))
         impostors = _ordered(Pairs.joined([body, *self._tail]))
         scores = impostors.scores[:, 0].astype(float)
         if self._reservoir.rate == 1:
-            return impostors, Ranking(scores)
+            return impostors, SortedScores(scores)
         # Failures, the sample and the exact tail each stand for a known number of pairs.
         tail, failed = len(impostors) - len(body), int(np.count_nonzero(scores == FAILED))
         rows = [0, failed, len(body), len(impostors)]
         pairs = [0, self._failed_impostors, self._impostors - tail, self._impostors]
         below = np.interp(np.arange(len(scores) + 1), rows, pairs)
         below[0] = 0
-        return impostors, Ranking(scores, below)
+        return impostors, SortedScores(scores, below)
 
     def _cmc(self) -> dict[str, float] | None:
         ranks = np.concatenate([[], *self._ranks])

@@ -10,8 +10,8 @@ from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.values import Texture
 from irisfuse.datasets import Photo
-from irisfuse.study.pairs import numbered
-from irisfuse.study.raw_texture import RawTexture
+from irisfuse.study.comparing.raw_texture import RawTexture
+from irisfuse.study.measures.pairs import numbered
 
 
 def learns(fuser: ScoreFuser) -> bool:

@@ -15,12 +15,12 @@ from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.datasets import DatasetSource, open_dataset
-from irisfuse.study.captures import Captures
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.samples import samples_of
 from irisfuse.study.files.writing import replacing
-from irisfuse.study.fitting import fit_fusion, fit_pipeline, learns
-from irisfuse.study.impostors import by_pattern, calibration_of, tried_with, two_eye_pairs
-from irisfuse.study.pairs import Pairs
-from irisfuse.study.samples import samples_of
+from irisfuse.study.measures.pairs import Pairs
+from irisfuse.study.training.fitting import fit_fusion, fit_pipeline, learns
+from irisfuse.study.training.impostors import by_pattern, calibration_of, tried_with, two_eye_pairs
 
 MARGIN = 1.5
 """Evidence is divided by this, for cameras and conditions that the data set did not show."""

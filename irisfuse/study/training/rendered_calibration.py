@@ -16,11 +16,11 @@ from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Texture
 from irisfuse.datasets import Photo
 from irisfuse.datasets.rendered import render_sample
-from irisfuse.study.captures import Captures
-from irisfuse.study.fitting import learns
-from irisfuse.study.impostors import Impostors, by_pattern, calibration_of, two_eye_pairs
-from irisfuse.study.raw_texture import RawTexture
-from irisfuse.study.samples import samples_of
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.raw_texture import RawTexture
+from irisfuse.study.comparing.samples import samples_of
+from irisfuse.study.training.fitting import learns
+from irisfuse.study.training.impostors import Impostors, by_pattern, calibration_of, two_eye_pairs
 
 MARGIN = 1.5
 """Wider than that of `train`, since no real eye has been seen."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from irisfuse.core.values import Array, Floats
-from irisfuse.study.curve import Curve
-from irisfuse.study.rates import Intervals, by_fmr
+from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.rates import Intervals, by_fmr
 
 REPLICATES = 1000
 MIN_SUBJECTS = 5

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.values import Array, Floats
-from irisfuse.study.pairs import FAILED
+from irisfuse.study.measures.pairs import FAILED
 
 _LOWEST = float(np.finfo(float).min)
 _ROUNDING = 1e-12  # 0.29 * 100 is just under 29
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class SortedScores:
     """One class's scores in rising order, failures first. A score may stand for several."""
 
     scores: Floats
@@ -68,8 +68,8 @@ class Ranking:
 class Curve:
     """Genuine and impostor scores, ranked. A failed comparison counts, and never matches."""
 
-    genuine: Ranking
-    impostor: Ranking
+    genuine: SortedScores
+    impostor: SortedScores
 
     def __post_init__(self) -> None:
         for name, ranking in vars(self).items():
@@ -79,7 +79,7 @@ class Curve:
     @classmethod
     def of(cls, genuine: ArrayLike, impostor: ArrayLike) -> Self:
         """The curve of two lists of scores, where higher is more alike."""
-        return cls(Ranking.of(genuine), Ranking.of(impostor))
+        return cls(SortedScores.of(genuine), SortedScores.of(impostor))
 
     def fmr(self, threshold: ArrayLike) -> Floats:
         """The share of impostors at or above each threshold."""

@@ -12,9 +12,9 @@ import numpy as np
 from irisfuse.core.extension.contracts import Component
 from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.values import Floats
-from irisfuse.study import bootstrap
-from irisfuse.study.rates import Metrics, scarcity
-from irisfuse.study.trial import Outcome, Trial
+from irisfuse.study.experiments.trial import ContenderOutcome, SplitOutcome
+from irisfuse.study.measures import bootstrap
+from irisfuse.study.measures.rates import Metrics, scarcity
 
 _LIBRARIES = (
     "irisfuse", "numpy", "scipy", "numba", "scikit-learn", "onnxruntime", "pywavelets", "polars",
@@ -66,7 +66,7 @@ class Study:
     notes: Sequence[str]
     setup: Mapping[str, Any]
     """The protocol, the exact recipes and the versions."""
-    trials: Sequence[Trial] = field(repr=False)
+    trials: Sequence[SplitOutcome] = field(repr=False)
     """What was fitted in each split, and the data behind the figures."""
     failures: Mapping[str, str] = field(default_factory=dict)
     skipped: Mapping[str, str] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Study:
 
 def conclude(
     title: str,
-    trials: Sequence[Trial],
+    trials: Sequence[SplitOutcome],
     details: Sequence[Mapping[str, Any]],
     notes: Sequence[str],
     **more: Any,
@@ -111,7 +111,7 @@ def versions(components: Iterable[Component]) -> dict[str, str]:
     return found
 
 
-def _mean_replicates(outcomes: Sequence[Outcome]) -> Floats | None:
+def _mean_replicates(outcomes: Sequence[ContenderOutcome]) -> Floats | None:
     drawn = [outcome.replicates for outcome in outcomes if outcome.replicates is not None]
     return np.mean(drawn, axis=0) if len(drawn) == len(outcomes) else None
 
@@ -126,7 +126,9 @@ def _mean(values: Sequence[Any]) -> Any:
     return float(np.sum(np.divide(values, len(values))))
 
 
-def _result(outcomes: Sequence[Outcome], drawn: Floats | None, more: Mapping[str, Any]) -> Result:
+def _result(
+    outcomes: Sequence[ContenderOutcome], drawn: Floats | None, more: Mapping[str, Any]
+) -> Result:
     splits = [
         {key: value for key, value in vars(o.metrics).items() if key not in ("intervals", "notes")}
         | {"vectors": o.contender.vectors, "at_training_threshold": o.at_training_threshold}
@@ -151,7 +153,7 @@ def _paired(first: Result, drawn: Floats, second: Result, other: Floats) -> Pair
     )
 
 
-def _notes(trials: Sequence[Trial], results: Sequence[Result]) -> list[str]:
+def _notes(trials: Sequence[SplitOutcome], results: Sequence[Result]) -> list[str]:
     fmrs = [float(key) for key in results[0].fnmr_at_fmr]
     notes = [*scarcity(min(result.impostor for result in results), fmrs, "test ")]
     if trained := min(outcome.contender.training_impostors for outcome in trials[0].outcomes):

@@ -9,9 +9,9 @@ import numpy as np
 from irisfuse.core.pipeline import Encoded, Pipeline
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array, IrisCode, Texture, Unit
-from irisfuse.study.all_pairs import Matcher
-from irisfuse.study.curve import Curve
-from irisfuse.study.pairs import Pairs
+from irisfuse.study.comparing.all_pairs import PairScorer
+from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.pairs import Pairs
 
 MAX_SAMPLES = 1500
 _ORDERS = ("original", "ranked")
@@ -63,33 +63,33 @@ class SlicedPipeline(Pipeline):
         return Template(dict(zip(self.parts, parts, strict=True)))
 
 
-def sliced_matchers(matchers: Sequence[Matcher]) -> dict[str, Matcher]:
-    """For each encoder that a fitted template fuser has ranked, the first such matcher, sliced."""
-    found: dict[str, Matcher] = {}
-    for matcher in matchers:
-        pipeline = matcher.pipeline
-        fuser = pipeline.template_fusers.get(matcher.unit)
+def sliced_scorers(scorers: Sequence[PairScorer]) -> dict[str, PairScorer]:
+    """For each encoder that a fitted template fuser has ranked, the first such scorer, sliced."""
+    found: dict[str, PairScorer] = {}
+    for scorer in scorers:
+        pipeline = scorer.pipeline
+        fuser = pipeline.template_fusers.get(scorer.unit)
         for part, encoder in pipeline.encoders.items():
             keys = (f"ranking/{part}", f"reliability/{part}")
             if fuser and part not in found and all(key in fuser.state for key in keys):
                 recipe = pipeline.recipe.changed(template_fuser=None)
                 stages = (recipe, pipeline.segmenter, {part: encoder})
                 sliced = SlicedPipeline(*stages, {}, fuser.state[keys[0]], fuser.state[keys[1]])
-                found[part] = replace(matcher, pipeline=sliced)
+                found[part] = replace(scorer, pipeline=sliced)
     return found
 
 
-def reliability_map(matcher: Matcher) -> Array:
-    """The reliability of a sliced matcher's bits, in the shape of its code."""
-    pipeline = matcher.pipeline
+def reliability_map(scorer: PairScorer) -> Array:
+    """The reliability of a sliced scorer's bits, in the shape of its code."""
+    pipeline = scorer.pipeline
     assert isinstance(pipeline, SlicedPipeline)
     (part,) = pipeline.encoders
     return pipeline.reliability.reshape(pipeline.encode(part, pipeline.canary).bits.shape)
 
 
-def bit_study(matcher: Matcher, blocks: Sequence[Pairs]) -> Mapping[str, Any]:
-    """The EERs of a sliced matcher's parts, from its scored pairs."""
-    pipeline = matcher.pipeline
+def bit_study(scorer: PairScorer, blocks: Sequence[Pairs]) -> Mapping[str, Any]:
+    """The EERs of a sliced scorer's parts, from its scored pairs."""
+    pipeline = scorer.pipeline
     assert isinstance(pipeline, SlicedPipeline)
     genuine, eers = np.concatenate([block.genuine for block in blocks]), []
     for source in range(len(pipeline.parts)):
@@ -98,5 +98,5 @@ def bit_study(matcher: Matcher, blocks: Sequence[Pairs]) -> Mapping[str, Any]:
         eers.append(Curve.of(scores[tried & genuine], scores[tried & ~genuine]).eer())
     by_measure = np.reshape(eers, (len(_ORDERS), len(_MEASURES), -1)).swapaxes(0, 1).tolist()
     curves = (dict(zip(_ORDERS, rows, strict=True)) for rows in by_measure)
-    about = {"encoder": next(iter(pipeline.encoders)), "unit": matcher.unit}
+    about = {"encoder": next(iter(pipeline.encoders)), "unit": scorer.unit}
     return about | {"bits": pipeline.edges[1:]} | dict(zip(_MEASURES, curves, strict=True))

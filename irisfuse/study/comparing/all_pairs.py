@@ -15,24 +15,24 @@ from irisfuse.core.runtime.processes import process_map
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Bools, Floats, Texture, Unit
 from irisfuse.datasets import Photo
-from irisfuse.study.cluster import Cluster, Workers, spread, threads_of
-from irisfuse.study.pairs import FAILED, Pairs, numbered
-from irisfuse.study.raw_texture import RawTexture
-from irisfuse.study.samples import Sample
+from irisfuse.study.comparing.cluster import Cluster, Workers, spread, threads_of
+from irisfuse.study.comparing.raw_texture import RawTexture
+from irisfuse.study.comparing.samples import PhotoSample
+from irisfuse.study.measures.pairs import FAILED, Pairs, numbered
 
 _TILE_PAIRS = 2**18
 _TILE_PROBES = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Matcher:
+class PairScorer:
     """A pipeline on one unit. Each part of its templates is one source of scores."""
 
     pipeline: Pipeline
     unit: Unit
     textures: Mapping[Photo, RawTexture]
 
-    def textures_of(self, samples: Sequence[Sample]) -> list[RawTexture | None]:
+    def textures_of(self, samples: Sequence[PhotoSample]) -> list[RawTexture | None]:
         """None for a sample that lacks the eye, or whose image failed."""
         photos = (sample.photos.get(self.unit) for sample in samples)
         return [self.textures.get(photo) if photo else None for photo in photos]
@@ -40,7 +40,7 @@ class Matcher:
 
 @dataclass(frozen=True, eq=False)
 class References:
-    """One matcher's side of the work that all tiles share. Like a tile, it can be pickled."""
+    """One scorer's side of the work that all tiles share. Like a tile, it can be pickled."""
 
     pipeline: Pipeline
     unit: Unit
@@ -51,14 +51,14 @@ class References:
 
     @classmethod
     def of(
-        cls, matchers: Sequence[Matcher], samples: Sequence[Sample], workers: int | None
+        cls, scorers: Sequence[PairScorer], samples: Sequence[PhotoSample], workers: int | None
     ) -> list[Self]:
         """Encodes the samples. The canary holds the place of one that has no texture."""
-        raws = zip(*(matcher.textures_of(samples) for matcher in matchers), strict=True)
-        encode = partial(_templates, [replace(matcher, textures={}) for matcher in matchers], False)
+        raws = zip(*(scorer.textures_of(samples) for scorer in scorers), strict=True)
+        encode = partial(_templates, [replace(scorer, textures={}) for scorer in scorers], False)
         made, sides = list(process_map(encode, raws, workers, len(samples), _TILE_PROBES)), []
-        for at, matcher in enumerate(matchers):
-            pipeline, unit, templates = matcher.pipeline, matcher.unit, [row[at] for row in made]
+        for at, scorer in enumerate(scorers):
+            pipeline, unit, templates = scorer.pipeline, scorer.unit, [row[at] for row in made]
             bank = None
             if any(templates):
                 canary = pipeline.reference(pipeline.canary, unit)
@@ -75,29 +75,29 @@ class Tile:
     start: int
     stop: int
     textures: Sequence[Sequence[RawTexture | None]]
-    """By matcher, then by probe."""
+    """By scorer, then by probe."""
 
 
 def all_pairs(
-    matchers: Sequence[Matcher],
-    samples: Sequence[Sample],
+    scorers: Sequence[PairScorer],
+    samples: Sequence[PhotoSample],
     subjects: Array | None = None,
     workers: Workers = None,
     progress: Progress = silent,
 ) -> Iterator[Pairs]:
     """Each sample against all before it, in the same blocks for any number of workers.
 
-    The sources are the matchers' parts, in order. `subjects` numbers each sample's subject.
+    The sources are the scorers' parts, in order. `subjects` numbers each sample's subject.
     """
     owners = numbered(sample.subject for sample in samples) if subjects is None else subjects
     if isinstance(workers, Cluster):
-        for matcher in matchers:
-            workers.check_plugins(matcher.pipeline)
-    sides = References.of(matchers, samples, threads_of(workers))
+        for scorer in scorers:
+            workers.check_plugins(scorer.pipeline)
+    sides = References.of(scorers, samples, threads_of(workers))
 
     def tile(start: int) -> Tile:
         probes = samples[start : start + step]
-        return Tile(start, start + len(probes), [m.textures_of(probes) for m in matchers])
+        return Tile(start, start + len(probes), [m.textures_of(probes) for m in scorers])
 
     count, done = len(samples), 0
     step = min(max(_TILE_PAIRS // max(count, 1), 1), _TILE_PROBES)
@@ -137,12 +137,12 @@ def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) 
 
 
 def _templates(
-    makers: Sequence[Matcher | References], as_probe: bool, raws: Sequence[RawTexture | None]
+    makers: Sequence[PairScorer | References], as_probe: bool, raws: Sequence[RawTexture | None]
 ) -> list[Template | None]:
     """One sample's template by each maker. Those with a texture in common share the work."""
     work: dict[tuple[RawTexture, RubberSheet], tuple[Texture, Encoded]] = {}
 
-    def template(maker: Matcher | References, raw: RawTexture) -> Template:
+    def template(maker: PairScorer | References, raw: RawTexture) -> Template:
         pipeline, sheet = maker.pipeline, maker.pipeline.recipe.sheet
         if (raw, sheet) not in work:
             work[raw, sheet] = raw.corrected(sheet), {}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irisfuse.core.errors import InputError
-from irisfuse.study.curve import Curve
+from irisfuse.study.measures.curve import Curve
 
 FMRS = (1e-2, 1e-3, 1e-4)
 """Always reported."""

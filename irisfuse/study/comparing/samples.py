@@ -10,7 +10,7 @@ from irisfuse.datasets import Photo
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PhotoSample:
     """One image of one eye, or of each."""
 
     subject: str
@@ -23,7 +23,7 @@ class Sample:
         return " + ".join(photo.path for photo in self.photos.values())
 
 
-def samples_of(photos: Iterable[Photo]) -> list[Sample]:
+def samples_of(photos: Iterable[Photo]) -> list[PhotoSample]:
     """Pairs a subject's k-th left image of a session with the k-th right, or as `sample` says."""
     seen: Counter[tuple[str, str | None, Unit]] = Counter()
     groups: dict[tuple[str, str | None, str | int], dict[Unit, Photo]] = {}
@@ -37,4 +37,4 @@ def samples_of(photos: Iterable[Photo]) -> list[Sample]:
                 f"sample {photo.sample!r} of subject {photo.subject!r}. Give each its own sample."
             )
         group[photo.unit] = photo
-    return [Sample(subject, session, group) for (subject, session, _), group in groups.items()]
+    return [PhotoSample(subject, session, group) for (subject, session, _), group in groups.items()]

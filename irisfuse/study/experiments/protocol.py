@@ -49,7 +49,7 @@ class Method:
         return [recipe.segmenter, *recipe.encoders, *fusers]
 
     @property
-    def matchers(self) -> list[tuple[Unit, Recipe]]:
+    def scorers(self) -> list[tuple[Unit, Recipe]]:
         """A one-part recipe for each source, in the order of `sources_of`."""
         whole = self.recipe.changed(score_fuser=Recipe().score_fuser)
         parts = [whole.changed(encoders=(encoder,)) for encoder in whole.encoders]
@@ -118,7 +118,7 @@ class Protocol(Settings):
     def open(cls, source: str | Path) -> Self:
         """A built-in protocol by its name, or a TOML file."""
         if str(source) in BUILT_IN:
-            with as_file(files("irisfuse.study") / "protocols" / f"{source}.toml") as file:
+            with as_file(files(__package__) / "protocols" / f"{source}.toml") as file:
                 return cls.read(file)
         if not Path(source).suffix and not Path(source).exists():
             hint = suggestion(str(source), BUILT_IN)
@@ -153,7 +153,7 @@ def _words(method: Method, used: Sequence[Choice]) -> dict[str, str]:
         "encoders": "+".join(label(encoder, used) for encoder in recipe.encoders),
         "template_fuser": label(recipe.template_fuser, used) if recipe.template_fuser else "",
         "units": method.units[0] if len(method.units) == 1 else "",
-        "score_fuser": score_fuser if len(method.matchers) > 1 else "",
+        "score_fuser": score_fuser if len(method.scorers) > 1 else "",
     }
 
 

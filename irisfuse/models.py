@@ -17,6 +17,6 @@ def open_model(source: ModelSource = None) -> Model:
         return source
     if not isinstance(source, Recipe) and Path(source).suffix.lower() != ".toml":
         return load_model(source)
-    from irisfuse.study.rendered_calibration import calibrate_on_rendered_eyes
+    from irisfuse.study.training.rendered_calibration import calibrate_on_rendered_eyes
 
     return calibrate_on_rendered_eyes(source if isinstance(source, Recipe) else Recipe.read(source))

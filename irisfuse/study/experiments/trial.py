@@ -10,13 +10,13 @@ import numpy as np
 from irisfuse.core.errors import InputError
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Floats
-from irisfuse.study.contender import Contender
-from irisfuse.study.curve import Curve
+from irisfuse.study.experiments.contender import Contender
 from irisfuse.study.files.bob import BobWriter
 from irisfuse.study.files.writing import file_stem, replacing
-from irisfuse.study.pairs import Pairs, Reservoir, Roster
-from irisfuse.study.rates import FMRS, Metrics
-from irisfuse.study.tally import Measurement, Tally
+from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.pairs import Pairs, Reservoir, Roster
+from irisfuse.study.measures.rates import FMRS, Metrics
+from irisfuse.study.measures.tally import Measurement, Tally
 
 CURVE_FMRS = np.logspace(-7, 0, 281)
 """Where curves are read for plotting."""
@@ -25,7 +25,7 @@ _PLOTTED_IMPOSTORS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ContenderOutcome:
     """What is kept of one contender in one trial."""
 
     contender: Contender
@@ -45,10 +45,10 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class SplitOutcome:
     """One split's outcomes, in the contenders' order."""
 
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[ContenderOutcome]
     sample: Pairs | None
     """Some of the test pairs with all their sources, for plotting. The first trial has them."""
 
@@ -68,7 +68,9 @@ class Judge:
         """The contenders, fitted."""
         return list(ordered_map(lambda c: c.fitted(training, self.fmrs), contenders, self.workers))
 
-    def test(self, contenders: Sequence[Contender], blocks: Iterable[Pairs], first: bool) -> Trial:
+    def test(
+        self, contenders: Sequence[Contender], blocks: Iterable[Pairs], first: bool
+    ) -> SplitOutcome:
         """Measures fitted contenders. The first trial of a study is also timed and exported."""
 
         def scored(block: Pairs) -> tuple[Pairs, list[Pairs]]:
@@ -91,23 +93,27 @@ class Judge:
         sample = plotted.pairs() if first else None
         timings = [contender.timing(sample) if sample else {} for contender in contenders]
 
-        def outcome(at: int) -> Outcome:
+        def outcome(at: int) -> ContenderOutcome:
             try:
                 measurement = tallies[at].measure(self.fmrs, self.draws)
             except InputError as error:
                 raise InputError(f"{contenders[at].name}, on the test subjects: {error}") from error
             return _outcome(contenders[at], measurement, timings[at])
 
-        return Trial(list(ordered_map(outcome, range(len(contenders)), self.workers)), sample)
+        return SplitOutcome(
+            list(ordered_map(outcome, range(len(contenders)), self.workers)), sample
+        )
 
 
-def _outcome(contender: Contender, found: Measurement, timing: Mapping[str, float]) -> Outcome:
+def _outcome(
+    contender: Contender, found: Measurement, timing: Mapping[str, float]
+) -> ContenderOutcome:
     curve = found.curve
     fixed = {
         key: {"fmr": float(curve.fmr(threshold)), "fnmr": float(curve.fnmr(threshold))}
         for key, threshold in contender.thresholds.items()
     }
-    return Outcome(
+    return ContenderOutcome(
         contender=contender,
         metrics=found.metrics,
         at_training_threshold=fixed,

@@ -17,8 +17,8 @@ from irisfuse.core.extension.contracts import Segmenter
 from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.imaging.images import MAX_FILE_BYTES
 from irisfuse.core.pipeline import Pipeline
+from irisfuse.study.comparing.raw_texture import Captured, RawTexture
 from irisfuse.study.files.writing import replacing
-from irisfuse.study.raw_texture import Captured, RawTexture
 
 
 class Cache:

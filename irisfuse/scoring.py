@@ -11,13 +11,13 @@ from irisfuse.core.model import DEFAULT_FMR, Model, sources_of
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats, Unit
 from irisfuse.datasets import DatasetSource, open_dataset
-from irisfuse.study.all_pairs import Matcher, all_pairs
-from irisfuse.study.captures import Captures
-from irisfuse.study.cluster import working
+from irisfuse.models import ModelSource, open_model
+from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
+from irisfuse.study.comparing.captures import Captures
+from irisfuse.study.comparing.cluster import working
+from irisfuse.study.comparing.samples import PhotoSample
 from irisfuse.study.files.writing import as_text, replacing
-from irisfuse.study.models import ModelSource, open_model
-from irisfuse.study.pairs import Pairs
-from irisfuse.study.samples import Sample
+from irisfuse.study.measures.pairs import Pairs
 
 _HEADER = b"reference,probe,reference_subject,probe_subject,score,match\n"
 
@@ -70,9 +70,9 @@ def score(
             failures |= {photo.path: reason for photo, reason in captures.failures.items()}
             paths = pl.Series(as_text(photo.path for photo in photos), dtype=pl.String)
             subjects = pl.Series(as_text(photo.subject for photo in photos), dtype=pl.String)
-            samples = [Sample(photo.subject, photo.session, {eye: photo}) for photo in photos]
-            matcher = Matcher(chosen.pipeline, eye, captures.textures)
-            for pairs in all_pairs([matcher], samples, None, crew, progress):
+            samples = [PhotoSample(photo.subject, photo.session, {eye: photo}) for photo in photos]
+            scorer = PairScorer(chosen.pipeline, eye, captures.textures)
+            for pairs in all_pairs([scorer], samples, None, crew, progress):
                 assert pairs.samples is not None
                 evidence = _evidence(chosen, eye, pairs)
                 match = evidence >= threshold

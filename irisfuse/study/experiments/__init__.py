@@ -1,0 +1,1 @@
+"""Methods compared fairly: protocols, splits by subject, and the results over all splits."""

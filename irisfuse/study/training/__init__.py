@@ -1,0 +1,1 @@
+"""Fitting a recipe's stages and calibrating the model that they make."""
