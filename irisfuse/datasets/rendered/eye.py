@@ -10,6 +10,7 @@ from irisfuse.datasets.rendered.canvas import Canvas, mix, ridge
 from irisfuse.datasets.rendered.eyeball import draw_eyeball
 from irisfuse.datasets.rendered.hair import draw_hair
 from irisfuse.datasets.rendered.lids import Lids, draw_lids
+from irisfuse.datasets.rendered.pattern import iris_pattern
 from irisfuse.datasets.rendered.reflections import draw_glasses, draw_glints
 from irisfuse.datasets.rendered.scene import Scene
 
@@ -23,9 +24,27 @@ class RenderedEye:
 
 
 def render_eye(identity: int, scene: Scene | None = None) -> RenderedEye:
-    """The eye numbered `identity`, which has the same iris in every scene."""
-    canvas = Canvas(scene or Scene())
-    eyeball = draw_eyeball(canvas, identity)
+    """Draw a near-infrared image of an invented eye.
+
+    Parameters
+    ----------
+    identity
+        The eye's number. One number gives the same iris in every scene.
+    scene
+        The conditions of the capture. The default is a cooperative subject at a good camera.
+
+    Returns
+    -------
+    RenderedEye
+        The `image`, and its exact boundaries and mask as `truth`.
+    """
+    return photograph(iris_pattern(identity), scene or Scene())
+
+
+def photograph(pattern: Array, scene: Scene) -> RenderedEye:
+    """Draws an eye whose iris has this pattern, which is shaped as `iris_pattern` gives it."""
+    canvas = Canvas(scene)
+    eyeball = draw_eyeball(canvas, pattern)
     lids = Lids.of(canvas)
     image, is_open = draw_lids(canvas, lids, eyeball.reflectance, eyeball.shade)
     image *= _illumination(canvas)

@@ -7,7 +7,7 @@ import numpy as np
 
 from irisfuse.core.values import CONTOUR_POINTS, Array, Contour, turn
 from irisfuse.datasets.rendered.canvas import Canvas, mix, ramp, ridge
-from irisfuse.datasets.rendered.pattern import COLUMNS, ROWS, iris_pattern
+from irisfuse.datasets.rendered.pattern import COLUMNS, ROWS
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Eyeball:
     shade: float
 
 
-def draw_eyeball(canvas: Canvas, identity: int) -> Eyeball:
-    """The eyeball of `identity`, filling the frame."""
+def draw_eyeball(canvas: Canvas, iris_pattern: Array) -> Eyeball:
+    """An eyeball that fills the frame, with a (ROWS, COLUMNS) pattern on its iris."""
     vary, scene = canvas.vary, canvas.scene
     # An iris that looks aside is foreshortened along the gaze, and its pupil is seen displaced.
     gaze = np.sin(np.radians(scene.gaze))
@@ -55,9 +55,7 @@ def draw_eyeball(canvas: Canvas, identity: int) -> Eyeball:
 
     # The stroma doesn't stretch evenly as the pupil widens.
     row = (outward + 0.5 * (scene.dilation - 0.38) * outward * (1 - outward)) * (ROWS - 1)
-    pattern = cv2.remap(
-        iris_pattern(identity), column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP
-    )
+    pattern = cv2.remap(iris_pattern, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     shade = vary(0.42, 0.16, 0.72)
     iris = shade * (
         1

@@ -40,4 +40,4 @@ def test_the_first_use_compiles_every_function(tmp_path):
     assert modules == list(compiled.MODULES)
     run(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "kept"))
     kept = {path.name.split(".")[0] for path in tmp_path.glob("kept/*/*.nbc")}
-    assert kept == {*modules, "script"}
+    assert kept == {*(module.split(".")[-1] for module in modules), "script"}
