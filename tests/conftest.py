@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -49,3 +50,42 @@ def install(tmp_path, monkeypatch):
         (site / f"{name}.py").write_text(source)
 
     return installed
+
+
+@pytest.fixture(scope="session")
+def linear_onnx():
+    """Makes the ONNX file of a network that flattens its input and multiplies it by `weights`.
+
+    With `location`, the file says that the weights lie there. `key` is how it spells that word.
+    """
+
+    def number(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+    def message(*fields):
+        return b"".join(
+            number(tag << 3) + number(value)
+            if isinstance(value, int)
+            else number(tag << 3 | 2) + number(len(value)) + value
+            for tag, value in fields
+        )
+
+    def tensor(name, shape):
+        sizes = message(*((1, message((1, size))) for size in shape))
+        return message((1, name), (2, message((1, message((1, 1), (2, sizes))))))
+
+    def made(weights, shape, location=None, key=b"\x0a\x08location"):
+        data = [(9, np.asarray(weights, "<f4").tobytes())]
+        if location:
+            data = [(13, key + message((2, location.encode()))), (14, 1)]
+        graph = message(
+            (1, message((1, b"x"), (2, b"flat"), (4, b"Flatten"))),
+            (1, message((1, b"flat"), (1, b"w"), (2, b"y"), (4, b"MatMul"))),
+            (2, b"linear"),
+            (5, message(*((1, size) for size in weights.shape), (2, 1), (8, b"w"), *data)),
+            (11, tensor(b"x", shape)),
+            (12, tensor(b"y", (shape[0], weights.shape[1]))),
+        )
+        return message((1, 8), (7, graph), (8, message((2, 13))))
+
+    return made

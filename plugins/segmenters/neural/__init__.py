@@ -1,11 +1,9 @@
 """Two small networks, trained on rendered eyes only by the script in training/."""
 
 import math
-import os
 from contextlib import suppress
 from functools import cached_property, partial
 from importlib.resources import files
-from typing import Any
 
 import cv2
 import numpy as np
@@ -14,6 +12,7 @@ from irisfuse.core.errors import NoIrisError, UnusableImageError
 from irisfuse.core.extension.contracts import Segmenter, State
 from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.quality.screening import screen
+from irisfuse.core.runtime.networks import Network
 from irisfuse.core.values import Array, Contour, Grey, Segmentation
 from irisfuse.plugins.segmenters.neural.boundary import outline, vagueness
 from irisfuse.plugins.segmenters.neural.locator import Sighting, sightings
@@ -92,21 +91,9 @@ class NeuralSegmenter(Segmenter):
         return apart and 1 / _SIZE_RATIO < other.limbus.radius / limbus.radius < _SIZE_RATIO
 
     def _run(self, network: str, view: Array) -> Array:
-        output: Array = self._sessions[network].run(None, {"image": view})[0][0]
+        output: Array = self._networks[network](view)[0]
         return output
 
     @cached_property
-    def _sessions(self) -> dict[str, Any]:
-        # Or it keeps a device id, and reports to its maker over the network.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        return {
-            network: onnxruntime.InferenceSession(
-                weights.tobytes(), options, providers=["CPUExecutionProvider"]
-            )
-            for network, weights in self.state.items()
-        }
+    def _networks(self) -> dict[str, Network]:
+        return {name: Network(weights) for name, weights in self.state.items()}
