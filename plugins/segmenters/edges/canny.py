@@ -6,8 +6,8 @@ from typing import Self
 import cv2
 import numpy as np
 
+from irisfuse.core.imaging.window import Window
 from irisfuse.core.values import Array, Bools, Floats, Grey
-from irisfuse.plugins.segmenters.neural.window import Window
 
 _FIXED_POINT = 2**13  # Canny takes 16-bit gradients
 

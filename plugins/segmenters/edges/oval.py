@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from irisfuse.core.errors import NoIrisError
+from irisfuse.core.imaging.window import Window
 from irisfuse.core.values import Array, Contour, Floats
-from irisfuse.plugins.segmenters.neural.window import Window
 
 RIGID = 1e9
 """The stiffness that allows no change."""

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from irisfuse.core.errors import NoIrisError
+from irisfuse.core.imaging.window import Window
 from irisfuse.core.values import Array, Floats, Grey, turn
 from irisfuse.plugins.segmenters.edges.canny import Edges, log_view
 from irisfuse.plugins.segmenters.edges.oval import RETAKE, Oval
-from irisfuse.plugins.segmenters.neural.window import Window
 
 _FRAME = 192
 _RADII = np.geomspace(3.5, 56, 30)

@@ -11,12 +11,12 @@ import numpy as np
 from irisfuse.core.errors import NoIrisError, UnusableImageError
 from irisfuse.core.extension.contracts import Segmenter, State
 from irisfuse.core.imaging.sheet import RubberSheet
+from irisfuse.core.imaging.window import Window
 from irisfuse.core.quality.screening import screen
 from irisfuse.core.runtime.networks import Network
 from irisfuse.core.values import Array, Contour, Grey, Segmentation
 from irisfuse.plugins.segmenters.neural.boundary import outline, vagueness
 from irisfuse.plugins.segmenters.neural.locator import Sighting, sightings
-from irisfuse.plugins.segmenters.neural.window import Window
 
 _CROP = 128
 _CROP_RADIUS = 48

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from irisfuse.core.errors import NoIrisError
+from irisfuse.core.imaging.window import Window
 from irisfuse.core.values import CONTOUR_POINTS, Array, Contour, turn
-from irisfuse.plugins.segmenters.neural.window import Window
 
 _RAYS = 64
 _STEP = 0.5

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from irisfuse.core.imaging.window import Window
 from irisfuse.core.values import Array, Grey
-from irisfuse.plugins.segmenters.neural.window import Window
 
 _FRAMES = (96, 192, 384)
 _SURE_RADIUS = 9  # in the network's view; a smaller iris gets a closer look
