@@ -1,7 +1,6 @@
 """Image files and arrays, as 8-bit grey."""
 
 import os
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -35,9 +34,6 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "JPEG2000", "WEBP")
 _DEPTHS = (8, 10, 12, 14, 16)
 _HOT_PIXELS = 12  # a sensor's faults, which say nothing of its depth
 
-# MAX_PIXELS is the lower limit, and its error names the file.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
 
 def image_name(source: ImageSource) -> str:
     """What messages call the image."""
@@ -59,7 +55,7 @@ def read_image(source: ImageSource) -> Grey:
             ImageOps.exif_transpose(picture, in_place=True)
             deep = picture.mode[0] in "IF"
             pixels = np.asarray(picture if deep or picture.mode == "L" else picture.convert("L"))
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise too_large from error
     except UnidentifiedImageError as error:
         raise InputError(

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -103,6 +104,8 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     # Most objects come from imports and last to the end: searching them for cycles is wasted time.
     gc.set_threshold(500_000)
+    # We refuse images far smaller than those that Pillow warns of, with a message of our own.
+    warnings.filterwarnings("ignore", "Image size", module="PIL")
     # As a job scheduler ends us: half-written files are removed, as they are after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -2,15 +2,14 @@
 
 import shlex
 import sys
-import tomllib
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import click
 
 from irisfuse.cli import ERROR, options
+from irisfuse.cli.options import parse_parameter
 from irisfuse.cli.output import say, say_json, say_table, warn
 from irisfuse.kit.catalogue import KINDS, list_plugins
 
@@ -64,7 +63,7 @@ def check(
     """Check a plugin against its contract, and measure it on rendered eyes."""
     from irisfuse.kit.checking import check_plugin
 
-    report = check_plugin(name, kind, dict(map(_parameter, settings)))
+    report = check_plugin(name, kind, dict(parse_parameter(each, "--set") for each in settings))
     if as_json:
         say_json(asdict(report) | {"passed": bool(report)})
     else:
@@ -106,14 +105,3 @@ def new(name: str, kind: str, out: Path | None, as_json: bool) -> None:
     say(f"Wrote the {kind} {name!r} to {folder}. To install, test and measure it:")
     for step in steps:
         say(f"  {step}")
-
-
-def _parameter(setting: str) -> tuple[str, Any]:
-    """KEY=VALUE, with the value as in a recipe, or as bare text."""
-    key, equals, value = setting.partition("=")
-    if not equals:
-        raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--set")
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, value

@@ -1,13 +1,12 @@
 """`study` and `fuse`: comparisons on images and on score files."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from irisfuse.cli import options
+from irisfuse.cli.options import parse_choice
 from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
 from irisfuse.cli.scores import (
     failure_codes_option,
@@ -117,23 +116,10 @@ def fuse(
     """Compare fusion rules on score files, one for each matcher, joined by id."""
     from irisfuse.study import file_study
 
-    chosen = [_choice(text) for text in fusers or file_study.FUSERS]
+    chosen = [parse_choice(text, "--fuser") for text in fusers or file_study.FUSERS]
     with progress_bars() as progress:
         found = file_study.fuse(files, out, fusers=chosen, progress=progress, **settings)
     _show(found, out, as_json)
-
-
-def _choice(text: str) -> dict[str, Any]:
-    name, *settings = text.split() or [""]
-    parameters: dict[str, Any] = {}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--fuser")
-        parameters[key] = value
-        with suppress(ValueError):
-            parameters[key] = json.loads(value)
-    return parameters | {"name": name}
 
 
 def _show(found: "Study", out: Path, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from irisfuse.core.fusion.separation import SortedScores, auc, d_prime
 from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.pipeline import Pipeline
@@ -68,9 +69,5 @@ def _texture(eye: RenderedEye, found: Segmentation | None) -> Texture:
 
 def separation(scores: Floats, genuine: Bools) -> dict[str, float]:
     """d', and the share of pairs of a genuine and an impostor score that are in the right order."""
-    matches, others = scores[genuine], scores[~genuine]
-    spread = np.sqrt((matches.var() + others.var()) / 2)
-    return {
-        "d_prime": float((matches.mean() - others.mean()) / spread) if spread else 0.0,
-        "auc": float(np.sign(matches[:, None] - others).mean() + 1) / 2,
-    }
+    classes = SortedScores.of(scores[genuine]), SortedScores.of(scores[~genuine])
+    return {"d_prime": d_prime(*classes) or 0.0, "auc": auc(*classes)}

@@ -165,8 +165,10 @@ def _rivals(plan: _Plan, sources: int) -> list[Contender]:
     rivals = {}
     for choice in plan.fusers:
         fuser = choice.build(ScoreFuser)
-        # Matchers have scales of their own, so a fixed rule needs them normalised.
-        if "normalisation" in set(type(fuser).model_fields) - fuser.model_fields_set:
+        # Matchers have scales of their own, so our fixed rules need them normalised. A parameter
+        # of that name in another package's fuser may mean anything, and is left alone.
+        unset = set(type(fuser).model_fields) - fuser.model_fields_set
+        if "normalisation" in unset and type(fuser).__module__.startswith("irisfuse."):
             scaled = choice.model_dump() | {"normalisation": "z-score"}
             fuser = Choice.model_validate(scaled).build(ScoreFuser)
         name = label(choice, plan.fusers)

@@ -1,9 +1,10 @@
 import json
+from typing import Literal
 
 import numpy as np
 import pytest
 
-from irisfuse import InputError, fuse, load_fuser
+from irisfuse import InputError, ScoreFuser, fuse, load_fuser, register
 
 SUBJECTS = 70
 QUICK = {"fusers": ["sum", "plr", "rvm"], "splits": 1}
@@ -84,3 +85,23 @@ def test_the_command_writes_a_report_in_which_names_stay_text(run, files, tmp_pa
     assert all("\n=1" not in file.read_text() for file in out.rglob("*.csv"))
     assert any(r"\&\_\$" in file.read_text() for file in out.rglob("*.tex"))
     assert list(out.rglob("*.pdf")) and list(out.rglob("*.svg"))
+
+
+def test_a_list_with_spaces_is_one_parameter(run, files, tmp_path):
+    chosen = ["--fuser", "sum weights=[1, 2]", "--splits", 1, "--json"]
+    result = run("fuse", *files, "--out", tmp_path / "out", *chosen)
+    assert json.loads(result.stdout)["setup"]["methods"]["sum"]["weights"] == [1, 2]
+
+
+def test_another_packages_normalisation_is_left_alone(files):
+    @register
+    class Own(ScoreFuser):
+        name = "own-normalisation"
+        monotone = True
+        normalisation: Literal["rank", "none"] = "rank"
+
+        def fuse(self, scores, quality=None):
+            return scores.sum(axis=1)
+
+    methods = fuse(files, fusers=[Own.name, "max"], splits=1).setup["methods"]
+    assert [method["normalisation"] for method in methods.values()] == ["rank", "z-score"]

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.pipeline import Encoded, Pipeline
@@ -18,7 +19,7 @@ from irisfuse.datasets import Photo
 from irisfuse.study.comparing.cluster import Cluster, Workers, spread, threads_of
 from irisfuse.study.comparing.raw_texture import RawTexture
 from irisfuse.study.comparing.samples import PhotoSample
-from irisfuse.study.measures.pairs import FAILED, Pairs, numbered
+from irisfuse.study.measures.pairs import Pairs, numbered
 
 _TILE_PAIRS = 2**18
 _TILE_PROBES = 32

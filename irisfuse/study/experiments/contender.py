@@ -10,9 +10,10 @@ import numpy as np
 from irisfuse.core.extension.checked import broken
 from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.values import Floats
 from irisfuse.study.measures.curve import Curve
-from irisfuse.study.measures.pairs import FAILED, Pairs
+from irisfuse.study.measures.pairs import Pairs
 from irisfuse.study.measures.rates import by_fmr
 from irisfuse.study.training.fitting import fit_fusion
 

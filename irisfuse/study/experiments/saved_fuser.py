@@ -12,13 +12,14 @@ from irisfuse.core.archive import MAX_BYTES, pack_archive, unpack_archive
 from irisfuse.core.errors import InputError, ModelError, PluginError
 from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.recipe import Choice
 from irisfuse.core.settings import Settings
 from irisfuse.core.values import Floats
 from irisfuse.study.experiments.contender import Contender
 from irisfuse.study.files.conventions import Convention, read_as
 from irisfuse.study.files.writing import replacing
-from irisfuse.study.measures.pairs import FAILED, Pairs
+from irisfuse.study.measures.pairs import Pairs
 
 _FORMAT = "irisfuse score fuser 1"
 

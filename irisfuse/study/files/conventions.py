@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.fusion.separation import FAILED, SortedScores, auc
 from irisfuse.core.settings import Settings
 from irisfuse.core.values import Bools, Floats
-from irisfuse.study.measures.curve import Curve
-from irisfuse.study.measures.pairs import FAILED, Pairs
+from irisfuse.study.measures.pairs import Pairs
 
 _WRONG_WAY_AUC = 0.45
 _PROBED_IMPOSTORS = 200_000
@@ -38,12 +38,13 @@ class Convention(Settings):
         same, different = scores[scored & genuine], scores[scored & ~genuine]
         if not len(same) or not len(different):
             return []
-        auc = Curve.of(same, different[:: len(different) // _PROBED_IMPOSTORS + 1]).auc()
-        if auc >= _WRONG_WAY_AUC:
+        some = different[:: len(different) // _PROBED_IMPOSTORS + 1]
+        in_order = auc(SortedScores.of(same), SortedScores.of(some))
+        if in_order >= _WRONG_WAY_AUC:
             return []
         finding = (
             f"{source}: the scores seem to run the wrong way: an impostor looks more alike than a "
-            f"genuine pair {1 - auc:.0%} of the time."
+            f"genuine pair {1 - in_order:.0%} of the time."
         )
         if self.distance is None:
             raise InputError(f"{finding} Pass --distance if they are distances, else --similarity.")

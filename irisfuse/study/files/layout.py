@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.tables import DELIMITERS, TITLE_LINES, cells_of, column_name, possible_headers
 
 MAX_BYTES = 16 * 2**30
 NO_SCORE = ("", "nan", "-nan", "na", "n/a", "#n/a", "none", "null", "-inf")
@@ -19,9 +20,7 @@ EXPECTED = (
 )
 
 _HEAD_LINES = 200
-_TITLE_LINES = 20
 _MAX_LINE = 2**22
-_DELIMITERS = "\t;|,"
 _NUMBER = re.compile("[-+\N{MINUS SIGN}]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
 
 
@@ -36,19 +35,6 @@ class Layout:
     """A space stands for any run of blanks."""
     first: tuple[str, ...]
     """The cells of the header or the first row."""
-
-
-def column_name(cell: str) -> str:
-    """A header cell, whatever its case and spacing."""
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
-
-
-def cells_of(line: str, delimiter: str) -> list[str]:
-    """One line's cells."""
-    if delimiter == " ":
-        return line.split()
-    rows = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in next(rows, [])]
 
 
 def layout_of(path: Path, labelled: bool) -> Layout:
@@ -80,25 +66,23 @@ def _head(path: Path) -> dict[int, str]:
                 raise InputError(f"{path}, line {index + 1}: over {_MAX_LINE:,} characters long.")
             if "\r" in line.rstrip():
                 raise InputError(f"{path}: lines end in CR alone. Save it with LF or CRLF.")
-            if line.strip(f'{_DELIMITERS} "\r\n') and not line.startswith(("#", "sep=")):
+            if line.strip(f'{DELIMITERS} "\r\n') and not line.startswith(("#", "sep=")):
                 head[index] = line.rstrip("\r\n")
     return head
 
 
 def _with_header(head: dict[int, str], labelled: bool) -> Layout | None:
-    lines = list(head.items())
-    for at, (index, line) in enumerate(lines[:_TITLE_LINES]):
-        for delimiter in (d for d in _DELIMITERS + " " if d in line):
-            cells = cells_of(line, delimiter)
-            below = [cells_of(other, delimiter) for _, other in lines[at + 1 : at + 4]]
-            names = [column_name(cell) for cell in cells]
-            if "score" in names and len(cells) > 1:
-                column = names.index("score")
-                ours = any(name.startswith("probe_subject") for name in names)
-                if ours or any(row[column:] and _is_score(row[column]) for row in below):
-                    return Layout("named", index, delimiter, tuple(cells))
-            elif labelled and delimiter != " " and _heads_matrix(cells, below):
-                return Layout("matrix", index, delimiter, tuple(cells))
+    indices, lines = list(head), list(head.values())
+    for at, delimiter, cells in possible_headers(lines, DELIMITERS + " "):
+        below = [cells_of(other, delimiter) for other in lines[at + 1 : at + 4]]
+        names = [column_name(cell) for cell in cells]
+        if "score" in names and len(cells) > 1:
+            column = names.index("score")
+            ours = any(name.startswith("probe_subject") for name in names)
+            if ours or any(row[column:] and _is_score(row[column]) for row in below):
+                return Layout("named", indices[at], delimiter, tuple(cells))
+        elif labelled and delimiter != " " and _heads_matrix(cells, below):
+            return Layout("matrix", indices[at], delimiter, tuple(cells))
     return None
 
 
@@ -115,7 +99,7 @@ def _bare(path: Path, head: dict[int, str], labelled: bool) -> Layout | None:
     if not head:
         return None
     last = list(head.values())[-1]
-    delimiter = next((d for d in _DELIMITERS if d in last), " ")
+    delimiter = next((d for d in DELIMITERS if d in last), " ")
     # In `a b 0,5` and `0,5` the comma is the decimal mark.
     words = last.split()
     if delimiter == "," and _is_score(words[-1]) and not any("," in word for word in words[:-1]):
@@ -123,7 +107,7 @@ def _bare(path: Path, head: dict[int, str], labelled: bool) -> Layout | None:
     delimiter = " " if delimiter == "\t" and " " in last.strip() and labelled else delimiter
     rows = {index: cells_of(line, delimiter) for index, line in head.items()}
     scored = [index for index, cells in rows.items() if cells and _ends_in_score(cells, rows)]
-    if not scored or list(rows).index(scored[0]) > _TITLE_LINES:
+    if not scored or list(rows).index(scored[0]) > TITLE_LINES:
         return None
     first, others = rows[scored[0]], {len(rows[index]) for index in scored[1:]}
     if len(scored) > 2 and len(others) == 1 and len(first) not in others:

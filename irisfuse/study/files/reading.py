@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from irisfuse.core.errors import InputError, suggestion
-from irisfuse.study.files.layout import EXPECTED, NO_SCORE, Layout, cells_of, column_name, layout_of
+from irisfuse.core.tables import cells_of, column_name
+from irisfuse.study.files.layout import EXPECTED, NO_SCORE, Layout, layout_of
 
 MAX_ROWS = 200_000_000
 MAX_SCORE = 1e100

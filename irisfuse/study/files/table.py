@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.values import Array, Floats
 from irisfuse.datasets.dataset import natural_key
 from irisfuse.study.files.reading import JOINT, ScoreFile
-from irisfuse.study.measures.pairs import FAILED, Pairs, Roster, numbered
+from irisfuse.study.measures.pairs import Pairs, Roster, numbered
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,8 @@ from typing import Self
 import numpy as np
 
 from irisfuse.core.extension.contracts import LabelledScores
+from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.values import Array, Bools, Floats
-
-FAILED = -np.inf
-"""The score of a comparison that was tried and failed. It counts, and never matches."""
 
 MAX_TRAINING_IMPOSTORS = 5_000_000
 _THINNING = 0.6

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.fusion.separation import auc, d_prime
 from irisfuse.study.measures.curve import Curve
 
 FMRS = (1e-2, 1e-3, 1e-4)
@@ -61,8 +62,8 @@ class Metrics:
             gar_at_fmr=by_fmr(fmrs, 1 - fnmr),
             fmr_reached=by_fmr(fmrs, curve.fmr(thresholds)),
             threshold_at_fmr=by_fmr(fmrs, curve.attained(thresholds)),
-            d_prime=curve.d_prime(),
-            auc=curve.auc(),
+            d_prime=d_prime(curve.genuine, curve.impostor),
+            auc=auc(curve.genuine, curve.impostor),
             genuine=genuine,
             impostor=impostor,
             failed=failed,

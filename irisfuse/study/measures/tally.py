@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from irisfuse.core.fusion.separation import FAILED, SortedScores
 from irisfuse.core.values import Array, Bools, Floats
 from irisfuse.study.measures import bootstrap
-from irisfuse.study.measures.curve import Curve, SortedScores
-from irisfuse.study.measures.pairs import FAILED, Pairs, Reservoir, Roster
+from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.pairs import Pairs, Reservoir, Roster
 from irisfuse.study.measures.rates import Metrics
 
 EXACT_IMPOSTORS = 2**20

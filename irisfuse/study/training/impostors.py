@@ -9,6 +9,7 @@ from irisfuse.core.errors import ModelError
 from irisfuse.core.extension.contracts import LabelledScores
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.calibration import MIN_IMPOSTORS, Tail
+from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.model import PATTERNS, Units
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.parallel import Progress, silent
@@ -17,7 +18,7 @@ from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
 from irisfuse.study.comparing.captures import Captures
 from irisfuse.study.comparing.samples import PhotoSample, samples_of
-from irisfuse.study.measures.pairs import FAILED, Pairs, gathered
+from irisfuse.study.measures.pairs import Pairs, gathered
 
 Impostors = Mapping[Units, LabelledScores]
 """For each pattern, rows in the order of `sources_of` that have those eyes and no other."""

@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -70,7 +72,8 @@ def test_a_truncated_file_is_named(tmp_path, suffix):
         read_image(file)
 
 
-@pytest.mark.parametrize("side", [9_000, 60_000])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", [9_000, 10_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header_alone(tmp_path, side):
     def chunk(content):
         return struct.pack(">I", len(content) - 4) + content + zlib.crc32(content).to_bytes(4)
@@ -85,3 +88,11 @@ def test_a_hot_pixel_does_not_darken_a_10_bit_image():
     pixels = DEEP << 2
     pixels[0, 0] = 65535
     np.testing.assert_array_equal(read_image(pixels)[1:], EYE[1:])
+
+
+def test_pillow_still_warns_the_rest_of_the_program_of_huge_images():
+    script = """import io, irisfuse.core.imaging.images
+from PIL import Image
+Image.open(io.BytesIO(b"P5 10000 10000 255 "))"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "DecompressionBombWarning" in done.stderr
