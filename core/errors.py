@@ -1,19 +1,54 @@
-"""Every error that irisfuse raises on purpose. The message names the thing and the cause."""
+"""Every error that irisfuse raises on purpose.
+
+A message names the thing and the cause, and may be reworded. A `code` is for programs, and stays.
+"""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import ClassVar, Self
 
 
 class IrisFuseError(Exception):
-    """The base of them all."""
+    """The base class of all irisfuse errors.
+
+    Attributes
+    ----------
+    code
+        A stable name for the kind of error, which the command line prints with `--json`.
+    """
+
+    code: ClassVar[str] = "error"
 
 
 class InputError(IrisFuseError):
     """A file, option or value from the user can't be used."""
 
+    code = "invalid_input"
+
+
+class WriteError(InputError, OSError):
+    """An output file can't be written."""
+
+    code = "write_failed"
+
+    @classmethod
+    def of(cls, path: object, cause: OSError) -> Self:
+        """The error for `path`, with the system's reason."""
+        return cls(f"{path}: can't be written: {cause.strerror or cause}.")
+
 
 class UnusableImageError(IrisFuseError):
-    """The image was read, but holds no iris that can be compared."""
+    """The image was read, but holds no iris that can be compared.
+
+    Attributes
+    ----------
+    reason
+        What is wrong, and how to retake the image.
+    source
+        The image's path, or which array it is.
+    """
+
+    code = "unusable_image"
 
     def __init__(self, reason: str, source: str | None = None) -> None:
         super().__init__(reason, source)
@@ -27,17 +62,67 @@ class UnusableImageError(IrisFuseError):
 class NoIrisError(UnusableImageError):
     """A segmenter found no iris."""
 
+    code = "no_iris"
+
+
+class PoorImageError(UnusableImageError):
+    """The image could be compared, but is too poor to enrol."""
+
+    code = "poor_image"
+
 
 class PluginError(IrisFuseError):
     """A plugin is missing, failed, or broke its contract."""
+
+    code = "plugin_error"
 
 
 class ModelError(IrisFuseError):
     """A model can't be read, or can't do what was asked of it."""
 
+    code = "model_error"
+
 
 class GalleryError(IrisFuseError):
     """A gallery can't be opened, or refuses a request."""
+
+    code = "gallery_error"
+
+
+class NoGalleryError(GalleryError):
+    """There is no gallery at the path."""
+
+    code = "no_gallery"
+
+
+class UnknownSubjectError(GalleryError):
+    """Nobody is enrolled under the id."""
+
+    code = "unknown_subject"
+
+
+class DuplicateError(GalleryError):
+    """An eye that was given for enrolment is already enrolled under another id."""
+
+    code = "duplicate"
+
+
+class IdentityError(GalleryError):
+    """The images that were given for enrolment are not shown to be the subject's own two eyes."""
+
+    code = "identity_conflict"
+
+
+class DamageError(GalleryError):
+    """The gallery file holds something that irisfuse did not write."""
+
+    code = "damaged"
+
+
+class BusyError(GalleryError):
+    """Another program held the gallery for too long. The call may be tried again."""
+
+    code = "busy"
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:

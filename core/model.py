@@ -119,8 +119,8 @@ class Model:
         if unit not in UNITS:
             raise InputError(f"The unit is 'left' or 'right', not {unit!r}.")
         pipeline = self.pipeline
-        stored = pipeline.reference(pipeline.capture(reference).texture, unit)
-        shown = pipeline.probe(pipeline.capture(probe).texture, unit)
+        stored = pipeline.reference(pipeline.capture(reference, "reference").texture, unit)
+        shown = pipeline.probe(pipeline.capture(probe, "probe").texture, unit)
         return self.decide({unit: [shown]}, {unit: Bank.of([stored])}, fmr)
 
     def _unit_result(self, evidence: float, parts: Sequence[Comparison]) -> UnitResult:

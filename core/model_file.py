@@ -20,6 +20,7 @@ from irisfuse.core.model import PATTERNS, Model
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.settings import Settings
+from irisfuse.core.writing import write_file
 
 FORMAT = 1
 _CANARY_TOLERANCE = 0.002  # another CPU may round a few responses to the other side of zero
@@ -59,7 +60,7 @@ def load_model(path: str | Path) -> Model:
 
 def save_model(model: Model, path: str | Path) -> None:
     """Writes a model file."""
-    Path(path).write_bytes(model_to_bytes(model))
+    write_file(path, model_to_bytes(model))
 
 
 def model_to_bytes(model: Model) -> bytes:

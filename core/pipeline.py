@@ -70,18 +70,18 @@ class Pipeline:
         return any(stage.needs_fitting for stage in stages)
 
     @one_blas_thread
-    def capture(self, source: ImageSource) -> Capture:
+    def capture(self, source: ImageSource, role: str = "image") -> Capture:
         """Reads, segments and unwraps. Raises `InputError` or `UnusableImageError`."""
-        image = read_image(source)
+        image, name = read_image(source, role), image_name(source, role)
         path = None if isinstance(source, np.ndarray) else Path(source)
         sheet = self.recipe.sheet
         try:
             segmentation = checked_segmentation(self.segmenter, image, path)
             texture, quality = screen(image, segmentation, sheet.unwrap(image, segmentation))
         except UnusableImageError as error:
-            error.source = image_name(source)
+            error.source = name
             raise
-        return Capture(image_name(source), image, segmentation, sheet.corrected(texture), quality)
+        return Capture(name, image, segmentation, sheet.corrected(texture), quality)
 
     def reference(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
         """The template to store."""

@@ -1,6 +1,7 @@
 """The whole product at work on rendered eyes."""
 
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
@@ -42,7 +43,10 @@ def run_demo(out: str | Path = "irisfuse-demo", progress: Progress = silent) -> 
             raise InputError(f"{path}: the demo would overwrite this. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
-    file.unlink(missing_ok=True)
+    # People may have been enrolled in an earlier demo's gallery since, so it stays.
+    spare_names = (folder / f"demo-{number}.db" for number in count(2))
+    while file.exists():
+        file = next(spare_names)
     dataset = render_dataset(eyes, _SUBJECTS, samples=4, difficulty=0.4, progress=progress)
 
     def images(subject: str, sample: int) -> tuple[Path, Path]:

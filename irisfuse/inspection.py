@@ -14,6 +14,7 @@ from irisfuse.core.imaging.pictures import code_picture, overlay, stretched
 from irisfuse.core.pipeline import Capture, Pipeline
 from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.values import IrisCode
+from irisfuse.core.writing import whole_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,6 @@ class Inspection(Capture):
         Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         files = [Path(folder, f"{stem}-{name}.png") for name in pictures]
         for file, picture in zip(files, pictures.values(), strict=True):
-            file.touch(0o600)
-            Image.fromarray(picture).save(file)
+            with whole_file(file, private=True) as out:
+                Image.fromarray(picture).save(out, "PNG")
         return files

@@ -35,15 +35,15 @@ _DEPTHS = (8, 10, 12, 14, 16)
 _HOT_PIXELS = 12  # a sensor's faults, which say nothing of its depth
 
 
-def image_name(source: ImageSource) -> str:
-    """What messages call the image."""
-    return "the image array" if isinstance(source, np.ndarray) else str(source)
+def image_name(source: ImageSource, role: str = "image") -> str:
+    """What messages call the image: its path or, for an array, its role, such as "probe"."""
+    return f"the {role} array" if isinstance(source, np.ndarray) else str(source)
 
 
-def read_image(source: ImageSource) -> Grey:
+def read_image(source: ImageSource, role: str = "image") -> Grey:
     """The image as 8-bit grey, turned as its EXIF data says."""
     if isinstance(source, np.ndarray):
-        return _to_grey(source, image_name(source))
+        return _to_grey(source, image_name(source, role))
     too_large = InputError(f"{source}: more than {MAX_PIXELS:,} pixels. Crop it to the eye.")
     try:
         if Path(source).stat().st_size > MAX_FILE_BYTES:

@@ -29,6 +29,11 @@ class Limit:
     fault: str
     remedy: str
 
+    def shown(self, value: float) -> float:
+        """A value outside the range, moved so that rounding can't print it as the limit itself."""
+        step = 0.01 if "{value:.0%}" in self.fault else 1
+        return min(value, self.least - step) if value < self.least else max(value, self.most + step)
+
 
 LIMITS = (
     Limit(
@@ -73,7 +78,7 @@ def complaint(values: Mapping[str, float]) -> str | None:
     """What is wrong and how to retake the image, or None if its `measures` will do."""
     for limit in LIMITS:
         if not limit.least <= values[limit.measure] <= limit.most:
-            fault = limit.fault.format(value=values[limit.measure], **vars(limit))
+            fault = limit.fault.format(value=limit.shown(values[limit.measure]), **vars(limit))
             return f"{fault}. Retake it {limit.remedy}."
     return None
 

@@ -43,13 +43,13 @@ def screen(image: Grey, segmentation: Segmentation, texture: Texture) -> tuple[T
     radius = segmentation.limbus.radius
     if radius < MIN_RADIUS:
         raise UnusableImageError(
-            f"the iris is only {2 * radius:.0f} pixels wide ({2 * MIN_RADIUS} are needed). "
+            f"the iris is only {int(2 * radius)} pixels wide ({2 * MIN_RADIUS} are needed). "
             "Retake it from closer."
         )
     clear = int(np.count_nonzero(texture.mask)) / texture.mask.size
     if clear < MIN_VISIBLE:
         raise UnusableImageError(
-            f"only {clear:.0%} of the iris is visible. Retake it with the eye wide open."
+            f"only {int(100 * clear)}% of the iris is visible. Retake it with the eye wide open."
         )
     unoccluded = texture.mask
     texture = Texture(texture.pixels, unoccluded & ~featureless(texture.pixels))

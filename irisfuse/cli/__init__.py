@@ -1,11 +1,13 @@
 """The command line. A command's module is imported only when the command runs."""
 
 import gc
+import io
 import os
 import signal
 import sys
 import warnings
 from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -14,6 +16,7 @@ from irisfuse.core.runtime.blas import THREAD_VARIABLES
 
 MATCH, NO_MATCH, ERROR, UNUSABLE_IMAGE = 0, 1, 2, 3
 _TAKE_EYES = ("enroll", "verify", "identify")
+_HELP_STANDS_ALONE = (*_TAKE_EYES, "compare", "gallery")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 COMMANDS = {
@@ -53,39 +56,77 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Allows `--help` only on its own where exit code 0 means a match or a change."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if name in _HELP_STANDS_ALONE and len(rest) > 1 + (name == "gallery"):
+            ctx.help_option_names = []
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         """Maps every failure to its exit code: click's and Python's own is 1, which is no match."""
-        from irisfuse.cli.output import warn
-        from irisfuse.core.errors import IrisFuseError, UnusableImageError
-
+        as_json = "--json" in takewhile(lambda word: word != "--", ctx.args)
+        # An id that the terminal's encoding lacks must not turn a match into an error.
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "backslashreplace":
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()
         except click.exceptions.Exit:
             raise
-        except click.ClickException as error:
-            error.show()
-            if "extra argument" in error.message and ctx.invoked_subcommand in _TAKE_EYES:
-                warn("Put --left or --right before each image.")
-            ctx.exit(ERROR)
-        except (KeyboardInterrupt, click.Abort):
-            warn("Interrupted.")
-            ctx.exit(_INTERRUPTED)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _drop_stdout()
             ctx.exit(_PIPE_CLOSED)
-        except IrisFuseError as error:
-            warn(str(error))
-            ctx.exit(UNUSABLE_IMAGE if isinstance(error, UnusableImageError) else ERROR)
-        except OSError as error:
-            warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-            ctx.exit(ERROR)
-        except (Exception, SystemExit) as error:
-            if os.environ.get("IRISFUSE_TRACEBACK"):
-                sys.excepthook(*sys.exc_info())
-            warn(f"Unexpected {error!r}. Set IRISFUSE_TRACEBACK=1 to see where.")
-            ctx.exit(ERROR)
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            ctx.exit(_report(error, ctx.invoked_subcommand, as_json))
         return result
+
+
+def _report(error: BaseException, command: str | None, as_json: bool) -> int:
+    """Says what went wrong, and returns the exit code."""
+    from irisfuse.cli.output import say_json, warn
+
+    message, code, status = _described(error)
+    try:
+        if isinstance(error, click.ClickException):
+            error.show()
+            if "extra argument" in message and command in _TAKE_EYES:
+                warn("Put --left or --right before each image.")
+            if isinstance(error, click.NoSuchOption) and command in _HELP_STANDS_ALONE:
+                warn("Give --help on its own, and an id that starts with a dash last, after --.")
+        else:
+            if code == "unexpected" and os.environ.get("IRISFUSE_TRACEBACK"):
+                sys.excepthook(type(error), error, error.__traceback__)
+            warn(message)
+        if as_json:
+            say_json({"error": message, "code": code})
+    except OSError:  # with nowhere to say it, the exit code must still be right
+        _drop_stdout()
+    return status
+
+
+def _described(error: BaseException) -> tuple[str, str, int]:
+    """The message, the stable code and the exit code of a failure."""
+    from irisfuse.core.errors import IrisFuseError, UnusableImageError
+
+    if isinstance(error, IrisFuseError):
+        status = UNUSABLE_IMAGE if isinstance(error, UnusableImageError) else ERROR
+        return str(error), error.code, status
+    if isinstance(error, click.ClickException):
+        return error.format_message(), "usage", ERROR
+    if isinstance(error, KeyboardInterrupt | click.Abort):
+        return "Interrupted.", "interrupted", _INTERRUPTED
+    if isinstance(error, OSError):
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        return message, "system_error", ERROR
+    return f"Unexpected {error!r}. Set IRISFUSE_TRACEBACK=1 to see where.", "unexpected", ERROR
+
+
+def _drop_stdout() -> None:
+    """Keeps Python from failing once more as it flushes stdout at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -11,7 +11,7 @@ import click
 
 import irisfuse
 from irisfuse.cli import ERROR, MATCH, NO_MATCH, UNUSABLE_IMAGE, options
-from irisfuse.cli.output import say, say_json, warn
+from irisfuse.cli.output import say, say_json, shown_score, warn
 from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.processes import process_map
@@ -48,7 +48,8 @@ def compare(
         say_json(asdict(*decision.units.values()) | asdict(decision))
     else:
         say(
-            f"{'Match' if decision else 'No match'}: score {decision.score:.1f}, threshold "
+            f"{'Match' if decision else 'No match'}: score "
+            f"{shown_score(decision.score, decision.threshold)}, threshold "
             f"{decision.threshold:.1f}; Hamming distance {decision.distance:.3f}, rotation "
             f"{decision.rotation_degrees:+.1f} degrees."
         )
@@ -115,7 +116,7 @@ def _inspected(
         found = Inspection.of(pipeline, image)
     except (InputError, UnusableImageError) as error:
         status = ERROR if isinstance(error, InputError) else UNUSABLE_IMAGE
-        return status, {"image": str(image), "error": str(error)}, []
+        return status, {"image": str(image), "error": str(error), "code": error.code}, []
     report, lines = found.summary(), found.describe()
     if out:
         report["pictures"] = [str(file) for file in found.save_pictures(out, stem)]

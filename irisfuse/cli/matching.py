@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from irisfuse.cli import MATCH, NO_MATCH, gallery_options, options
-from irisfuse.cli.output import say, say_json, say_table, warn
+from irisfuse.cli.output import say, say_json, say_table, shown_score, warn
 from irisfuse.core.values import Unit
 from irisfuse.gallery import Gallery
 from irisfuse.gallery.identification import DEFAULT_TOP
@@ -69,7 +69,8 @@ def verify(
     else:
         say(
             f"{'Match' if decision else 'No match'} for {decision.subject}: score "
-            f"{decision.score:.1f}, threshold {decision.threshold:.1f}."
+            f"{shown_score(decision.score, decision.threshold)}, "
+            f"threshold {decision.threshold:.1f}."
         )
         for unit, eye in decision.units.items():
             say(
@@ -115,7 +116,10 @@ def identify(
     else:
         outcome = f"Match: {found.subject}" if found else "No match"
         say(f"{outcome} (threshold {found.threshold:.1f}; subjects searched: {found.searched:,}).")
-        rows = [(c.subject, f"{c.score:.1f}", "yes" if c.match else "no") for c in found.candidates]
+        rows = [
+            (c.subject, shown_score(c.score, found.threshold), "yes" if c.match else "no")
+            for c in found.candidates
+        ]
         if rows:
             say_table(("Candidate", "Score", "Match"), rows)
     for note in found.notes:

@@ -29,6 +29,11 @@ def say_json(result: Any) -> None:
     click.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
+def shown_score(score: float, threshold: float) -> str:
+    """A score to one decimal. One that misses the threshold is never rounded up to it."""
+    return f"{min(score, round(threshold, 1) - 0.1) if score < threshold else score:.1f}"
+
+
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Rows in aligned columns."""
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]

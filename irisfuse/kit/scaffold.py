@@ -6,6 +6,7 @@ from pathlib import Path
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.extension.registry import registry
+from irisfuse.core.writing import write_file
 from irisfuse.kit.catalogue import contract_of
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
@@ -42,10 +43,7 @@ def new_plugin(name: str, kind: str = "encoder", out: str | Path | None = None) 
         f"{module}.py": f"{kind}.py",
         f"test_{module}.py": "test.py",
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for file, template in templates.items():
         text = files("irisfuse.kit").joinpath("templates", f"{template}.jinja").read_text("utf-8")
-        (folder / file).write_text(
-            Template(text, keep_trailing_newline=True).render(names), "utf-8"
-        )
+        write_file(folder / file, Template(text, keep_trailing_newline=True).render(names).encode())
     return folder

@@ -1,10 +1,12 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
 
 from irisfuse import Scene, UnusableImageError, open_model, render_eye
 from irisfuse.core.pipeline import Capture
-from irisfuse.core.quality.enrolment_limits import complaint, measures
+from irisfuse.core.quality.enrolment_limits import LIMITS, complaint, measures
 from irisfuse.core.quality.screening import screen
 
 
@@ -54,3 +56,19 @@ def test_a_poor_image_is_enrolled_only_on_request(staff):
     with pytest.raises(UnusableImageError, match="from closer"):
         staff.enroll("dee", small, force=True)
     assert "poor" in staff.enroll("dee", small, accept_poor=True).notes[0]
+
+
+@pytest.mark.parametrize("limit", LIMITS, ids=lambda limit: limit.measure)
+@pytest.mark.parametrize("miss", [1e-12, 1e-3, 0.2])
+def test_a_value_that_misses_a_limit_is_never_printed_as_the_limit(limit, miss):
+    good = {"diameter": 200, "visible": 0.9, "dilation": 0.4, "gaze": 0, "contrast": 50}
+    value = limit.least * (1 - miss) if limit.least else limit.most * (1 + miss)
+    message = complaint(good | {"sharpness": 0.9, limit.measure: value})
+    shown, bound = map(int, re.findall(r"\d+", message))
+    assert shown < bound if limit.least else shown > bound
+    assert abs(shown - value * (100 if "%" in message else 1)) <= 1
+
+
+def test_an_iris_just_too_small_to_use_is_not_called_large_enough():
+    with pytest.raises(UnusableImageError, match=r"only 39 pixels wide \(40"):
+        true_capture(radius=19.9)

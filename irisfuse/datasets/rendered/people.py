@@ -10,6 +10,7 @@ from PIL import Image
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.runtime.processes import process_map
 from irisfuse.core.values import UNITS, Unit
+from irisfuse.core.writing import whole_file
 from irisfuse.datasets.dataset import Dataset, Photo
 from irisfuse.datasets.rendered.eye import RenderedEye, render_eye
 from irisfuse.datasets.rendered.scene import Scene
@@ -51,7 +52,7 @@ def _written(
     subject, unit, sample = job
     path = f"{subject:03d}/{unit}/{sample}.png"
     file = Path(folder, path)
-    file.parent.mkdir(parents=True, exist_ok=True)
     image = render_sample(subject, unit, sample, difficulty, size).image
-    Image.fromarray(image).save(file, compress_level=1)
+    with whole_file(file) as out:
+        Image.fromarray(image).save(out, "PNG", compress_level=1)
     return Photo(path, file, f"{subject:03d}", unit)

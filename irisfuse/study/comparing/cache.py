@@ -17,6 +17,7 @@ from irisfuse.core.extension.contracts import Segmenter
 from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.imaging.images import MAX_FILE_BYTES
 from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.writing import write_file
 from irisfuse.study.comparing.raw_texture import Captured, RawTexture
 from irisfuse.study.files.writing import replacing
 
@@ -34,7 +35,7 @@ class Cache:
         if folder and registry().package(segmenter.kind, segmenter.name) != SCRIPT:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
-            (folder / ".gitignore").write_text("*\n")
+            write_file(folder / ".gitignore", b"*\n")
             self._home = folder / _maker(pipeline)
             self._home.mkdir(mode=0o700, exist_ok=True)
 

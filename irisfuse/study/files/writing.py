@@ -1,16 +1,15 @@
 """Files that are whole or absent. Users' text becomes neither a formula nor a path."""
 
-import os
 import re
-import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.imaging.images import SUFFIXES
+from irisfuse.core.writing import whole_file
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -43,30 +42,7 @@ def replacing(
     """A file that takes the place of `path` once it is complete. A pipe is written directly."""
     if path.resolve() in [Path(s).resolve() for s in sources if isinstance(s, str | Path)]:
         raise InputError(f"{path}: this is an input. Write to another file.")
-    if _is_irreplaceable(path):
-        raise InputError(f"{path}: this is a gallery or an image. Write to another file.")
-    direct = path.exists() and not path.is_file()
-    target = path if direct else path.resolve()
-    draft = path if direct else target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
-    try:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        mode = 0o600 if private else 0o666
-        file = open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"{path}: can't be written: {error.strerror}.") from error
-    try:
-        with file:
-            yield file
-        if not direct:
-            draft.replace(target)
-    finally:
-        if not direct:
-            draft.unlink(missing_ok=True)
-
-
-def _is_irreplaceable(path: Path) -> bool:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(6) == b"SQLite" or path.suffix.lower() in SUFFIXES
-    return False
+    if path.suffix.lower() in SUFFIXES and path.is_file():
+        raise InputError(f"{path}: this is an image. Write to another file.")
+    with whole_file(path, private=private) as file:
+        yield file
