@@ -17,14 +17,14 @@ def content(tmp_path_factory):
 @pytest.fixture
 def few(eyes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for person in sorted(eyes.iterdir())[:10]:
-        shutil.copytree(person, Path("few", person.name))
+    shutil.copytree(eyes / "001", "few/001")
+    Path("eyes").symlink_to(eyes)
 
 
 WRITERS = {
     "m.model": lambda: irisfuse.save_model(irisfuse.open_model(), "m.model"),
     "s.csv": lambda: irisfuse.score("few", "s.csv"),
-    "t.model": lambda: irisfuse.train("few", irisfuse.Recipe(), "t.model"),
+    "t.model": lambda: irisfuse.train("eyes", irisfuse.Recipe(), "t.model"),
     "out/001/left/1.png": lambda: irisfuse.render_dataset("out", 1, 1),
     "out/a-mask.png": lambda: irisfuse.inspect("few/001/left/1.png").save_pictures("out", "a"),
 }
