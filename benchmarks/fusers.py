@@ -19,7 +19,7 @@ from timing import race, report
 import irisfuse
 from irisfuse import LabelledScores, ScoreFuser
 from irisfuse.core.fusion import Fusion
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.recipe import Choice
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Floats
@@ -105,7 +105,7 @@ def two_eye_splits(folder: Path) -> Iterator[list[LabelledScores]]:
         usable = {i: t for i, sample in enumerate(samples.values()) if (t := sample.get(unit))}
         probes = list(usable.values())
         matrix[np.ix_([*usable], [*usable])] = (
-            Bank.of(probes).compare(probes)[pipeline.parts[0]].score
+            Bank.of(probes, pipeline.scorers).compare(probes)[pipeline.parts[0]].score
         )
 
     def rows_of(chosen: Any) -> LabelledScores:

@@ -101,8 +101,8 @@ def main(folder: Path, count: int) -> None:
 
     def kernel() -> None:
         for shelf in shelves:
-            for part, codes in shelf.bank.codes.items():
-                best_counts([probes[shelf.unit].parts[part]], codes, shelf.bank.size)
+            for part, index in shelf.bank.indexes.items():
+                best_counts([probes[shelf.unit].parts[part]], index.codes, shelf.bank.size)
 
     newcomers = iter([[render_sample(100 + n, unit).image for unit in UNITS] for n in range(3)])
     names = map(str, itertools.count())

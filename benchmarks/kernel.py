@@ -14,7 +14,7 @@ import numpy as np
 from timing import race, report
 
 from irisfuse import Pipeline, Recipe
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array
 from irisfuse.datasets.rendered import render_sample
@@ -24,6 +24,7 @@ UNMASKED = Recipe(
     encoders=[{"name": "masek", "bands": 25, "band_rows": 2, "step": 4}],
     masks=False, max_shift=8, shift_step=1,
 )  # fmt: skip
+HAMMING = {"code": Pipeline.of(Recipe()).scorers["masek"]}
 
 OPEN_IRIS = """
 import time, timeit, iris, numpy as np
@@ -73,7 +74,10 @@ def unmasked_search(size: int = 2**19) -> None:
     """One probe against a gallery far larger than the caches, on one core, scores included."""
     probes = {"an eye": eye_probe(UNMASKED), "random bits": random_probe(6400, 17, planes=1)}
     records = random_records(size, probes["an eye"])
-    bank, rows = Bank.from_records(records), records["code"]["words"][:, 0].copy().view(np.uint8)
+    bank, rows = (
+        Bank.from_records(records, HAMMING),
+        records["code"]["words"][:, 0].copy().view(np.uint8),
+    )
     queries = probes["an eye"].parts["code"].words[:, 0].view(np.uint8)
     rivals = {name: lambda p=probe: search(bank, p).argmax() for name, probe in probes.items()}
     rivals["a plain read of the memory"] = lambda: np.bitwise_or.reduce(rows.view("u8").ravel())
@@ -102,7 +106,7 @@ def popcount_rate(size: int = 2**17) -> None:
     """The sliced kernel beside the direct one, which runs at the CPU's rate of counting bits."""
     for label, recipe in {"unmasked": UNMASKED, "the default model": Recipe()}.items():
         probe = eye_probe(recipe)
-        many, few = (Bank.from_records(random_records(n, probe)) for n in (size, 128))
+        many, few = (Bank.from_records(random_records(n, probe), HAMMING) for n in (size, 128))
         times = race(
             {
                 "sliced": partial(search, many, probe),
@@ -123,7 +127,7 @@ def masked_comparison(size: int = 2**15, bits: int = 16384, rotations: int = 31)
         print("$OPEN_IRIS_PYTHON is not set: skipped")
         return
     probe = random_probe(bits, rotations, planes=2)
-    many, one = (Bank.from_records(random_records(n, probe)) for n in (size, 1))
+    many, one = (Bank.from_records(random_records(n, probe), HAMMING) for n in (size, 1))
     times = race(
         {
             "within a search": partial(search, many, probe),
@@ -140,7 +144,7 @@ def masked_comparison(size: int = 2**15, bits: int = 16384, rotations: int = 31)
 def two_cores(size: int = 2**17) -> None:
     """A masked search with every core and with one, in wall time."""
     probe = eye_probe(Recipe())
-    bank = Bank.from_records(random_records(size, probe))
+    bank = Bank.from_records(random_records(size, probe), HAMMING)
     times = race({str(n): partial(search, bank, probe, n) for n in (None, 1)}, 5, time.perf_counter)
     every, one = (size / seconds / 1e6 for seconds in times.values())
     job = "1:N with the default model, all cores, million templates a second"

@@ -21,7 +21,7 @@ from timing import race, report
 
 import irisfuse
 from irisfuse import Dataset, Pipeline, Recipe, Texture
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.values import Array
 from irisfuse.datasets import Photo
 from irisfuse.scoring import score
@@ -107,9 +107,11 @@ def selective_bits(textures: Sequence[Texture], eyes: Array, label: str, **setti
     report(job, f"{ours:.2f}", f"encoding them {theirs:.2f}", theirs / ours)
 
     def comparisons(pipeline: Pipeline) -> Callable[[], object]:
-        bank = Bank.of([pipeline.reference(texture, "left") for texture in textures])
+        bank = Bank.of(
+            [pipeline.reference(texture, "left") for texture in textures], pipeline.scorers
+        )
         shown = [pipeline.probe(texture, "left") for texture in textures[:32]]
-        return partial(bank.compare, shown, pipeline.recipe.scale, workers=1)
+        return partial(bank.compare, shown, workers=1)
 
     times = race({"fused": comparisons(fused), "sum": comparisons(apart)}, 15)
     half, whole = (1e9 * times[key] / 32 / len(textures) for key in ("fused", "sum"))

@@ -7,13 +7,13 @@ score against a probe as real strangers do. Random bits would be too easy.
 import sys
 
 import numpy as np
-from kernel import UNMASKED, eye_probe, random_records, search
+from kernel import HAMMING, UNMASKED, eye_probe, random_records, search
 from real_sets import real_sets
 from timing import race, report, row
 
 import irisfuse
 from irisfuse import Recipe, Template
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.sketch import Sketcher, shortlist, shortlist_size
 from irisfuse.core.model import sources_of
 from irisfuse.core.values import Array
@@ -32,12 +32,12 @@ def speed(label: str, recipe: Recipe, size: int) -> None:
     probe = eye_probe(recipe)
     records = random_records(size, probe)
     (positions,) = Sketcher.of(irisfuse.Pipeline.of(recipe), "left").positions.values()
-    bank, sketcher = Bank.from_records(records), Sketcher({"code": positions})
+    bank, sketcher = Bank.from_records(records, HAMMING), Sketcher({"code": positions})
     sketches = sketcher.bank(bank)
 
     def staged() -> object:
         chosen = shortlist(search(sketches, sketcher.probe(probe)))
-        return search(Bank.from_records(records[chosen]), probe).argmax()
+        return search(Bank.from_records(records[chosen], HAMMING), probe).argmax()
 
     def exhaustive() -> object:
         return search(bank, probe).argmax()
@@ -60,7 +60,7 @@ def mosaics(real: Array) -> Bank:
             bits[turn::turns, :, zone[0] : zone[-1] + 1] = np.roll(chosen, turn, axis=-1)
         bits = bits[RNG.permutation(SHELF)]
     records[PART]["words"][:, 0] = bits.reshape(SHELF, -1).view(np.uint64)
-    return SKETCHER.bank(Bank.from_records(records))
+    return SKETCHER.bank(Bank.from_records(records, MODEL.pipeline.scorers))
 
 
 def is_lost(sketch: Template, own: float, shelves: list[Bank]) -> bool:
@@ -97,7 +97,7 @@ def misses() -> None:
         found = []
         for photo, texture in own.items():
             if (eye := (photo.subject, photo.unit)) not in enrolled:
-                enrolled[eye] = Bank.of([references[name][photo]])
+                enrolled[eye] = Bank.of([references[name][photo]], pipeline.scorers)
                 continue
             probe = pipeline.probe(texture, "left")
             score = enrolled[eye].compare([probe])[PART].score

@@ -11,7 +11,9 @@ from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.calibration import Tail
 from irisfuse.core.fusion.decision import Decision, UnitResult
 from irisfuse.core.imaging.images import ImageSource
-from irisfuse.core.matching.comparison import Bank, Comparison
+from irisfuse.core.matching.bank import Bank
+from irisfuse.core.matching.best_scores import BestScores
+from irisfuse.core.matching.comparison import BitComparison, Comparison
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.template import Template
 from irisfuse.core.values import UNITS, Array, Floats, Unit
@@ -25,14 +27,29 @@ PATTERNS: tuple[Units, ...] = (("left",), ("right",), ("left", "right"))
 
 
 def sources_of(per_unit: Mapping[Unit, Floats]) -> Floats:
-    """(rows, parts) matrices by unit as one (rows, sources): left parts, then right, or NaN."""
+    """Joins each unit's (rows, parts) matrix into (rows, sources): the left parts, then the right.
+
+    A unit that is missing gives NaN.
+    """
     missing = np.full_like(next(iter(per_unit.values())), np.nan)
     return np.concatenate([per_unit.get(unit, missing) for unit in UNITS], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fitted pipeline, score fusion and calibration."""
+    """All that is needed to decide whether two eyes match.
+
+    Get one from `open_model` or `train`, and write it to a file with `save_model`.
+
+    Attributes
+    ----------
+    pipeline
+        The fitted stages that turn an image into a template, and compare templates.
+    fusion
+        The fitted score fuser.
+    calibration
+        How impostors score with the left eye, the right eye and both.
+    """
 
     pipeline: Pipeline
     fusion: Fusion
@@ -44,7 +61,15 @@ class Model:
         return min(tail.limit for tail in self.calibration.values())
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
-        """The evidence that a match needs at that false match rate."""
+        """Return the evidence that a match needs at a false match rate.
+
+        Raises
+        ------
+        InputError
+            If `fmr` is not above 0 and at most 0.1.
+        ModelError
+            If the score fuser saturates before that rate.
+        """
         if not 0 < fmr <= MAX_FMR:
             raise InputError(
                 f"The false match rate is a fraction above 0 and up to {MAX_FMR}, "
@@ -59,16 +84,16 @@ class Model:
         return -math.log10(fmr)
 
     def evidence(
-        self, scores: Floats, quality: Floats | None = None, tries: Array | int = 1
+        self, scores: Floats, coverage: Floats | None = None, tries: Array | int = 1
     ) -> Floats:
-        """(rows, sources) scores to (rows,) evidence; NaN for a row with no eye.
+        """Turns (rows, sources) scores into (rows,) evidence, which is NaN for a row with no eye.
 
-        `tries` is, for each row, the product over its eyes of the sample pairs that the eye's
-        scores are the best of. Each further try is another chance for an impostor, and costs
-        what the union bound says.
+        `coverage` is the share of each source's code that was compared. `tries` is, for each row,
+        the product over its eyes of the sample pairs that the eye's scores are the best of. Each
+        further try is another chance for an impostor, and costs what the union bound says.
         """
         parts = len(self.pipeline.parts)
-        fused = self.fusion.fuse(scores, quality)
+        fused = self.fusion.fuse(scores, coverage)
         left, right = ~np.isnan(scores[:, 0]), ~np.isnan(scores[:, parts])
         evidence = np.full(len(scores), np.nan)
         for units, rows in zip(PATTERNS, (left & ~right, right & ~left, left & right), strict=True):
@@ -79,33 +104,32 @@ class Model:
             evidence[rows] = self.calibration[units](fused[rows])
         return np.asarray(np.maximum(evidence - parts * np.log10(tries), 0))
 
+    def evidence_of(self, best: Mapping[Unit, BestScores]) -> Floats:
+        """The evidence of each column of best scores, from all the given eyes together."""
+        return self.evidence(
+            sources_of({unit: eye.scores.T for unit, eye in best.items()}),
+            sources_of({unit: eye.coverage.T for unit, eye in best.items()}),
+            np.prod([np.maximum(eye.tries, 1) for eye in best.values()], axis=0),
+        )
+
     def decide(
         self,
         probes: Mapping[Unit, Sequence[Template]],
         references: Mapping[Unit, Bank],
         fmr: float = DEFAULT_FMR,
     ) -> Decision:
-        """One person's probes against one subject's references, on the eyes that both have."""
+        """Decides on one person's probes against one subject, by the eyes that both have."""
         threshold = self.threshold(fmr)
-        scores: dict[Unit, Floats] = {}
-        quality: dict[Unit, Floats] = {}
-        units, tries = {}, 1
+        best: dict[Unit, BestScores] = {}
+        units = {}
         for unit in (unit for unit in UNITS if probes.get(unit) and unit in references):
-            outcome = references[unit].compare(probes[unit], self.pipeline.recipe.scale)
-            parts = list(outcome.values())
-            best = [(part, part.score.argmax()) for part in parts]
-            scores[unit] = np.array([[part.score.flat[at] for part, at in best]])
-            quality[unit] = np.array([[part.quality.flat[at] for part, at in best]])
-            alone = self.evidence(
-                sources_of({unit: scores[unit]}),
-                sources_of({unit: quality[unit]}),
-                parts[0].score.size,
-            )
-            units[unit] = self._unit_result(float(alone[0]), parts)
-            tries *= parts[0].score.size
+            parts = list(references[unit].compare(probes[unit]).values())
+            best[unit] = BestScores.none(len(parts), subjects=1)
+            best[unit].add(np.zeros(references[unit].size, int), BestScores.of(parts))
+            units[unit] = self._unit_result(self.evidence_of({unit: best[unit]}).item(), parts)
         if not units:
             raise InputError("The probe and the reference have no eye in common.")
-        score = float(self.evidence(sources_of(scores), sources_of(quality), tries)[0])
+        score = self.evidence_of(best).item()
         return Decision(score >= threshold, score, threshold, units)
 
     def compare(
@@ -115,20 +139,36 @@ class Model:
         unit: Unit = "left",
         fmr: float = DEFAULT_FMR,
     ) -> Decision:
-        """Whether two images show the same eye."""
+        """Decide whether two images show the same eye.
+
+        Parameters
+        ----------
+        reference, probe
+            Paths, or (height, width) arrays.
+        unit
+            Which eye both show, "left" or "right".
+        fmr
+            The false match rate to allow, as a fraction.
+
+        Raises
+        ------
+        UnusableImageError
+            If either image has no iris to compare.
+        """
         if unit not in UNITS:
             raise InputError(f"The unit is 'left' or 'right', not {unit!r}.")
         pipeline = self.pipeline
         stored = pipeline.reference(pipeline.capture(reference, "reference").texture, unit)
         shown = pipeline.probe(pipeline.capture(probe, "probe").texture, unit)
-        return self.decide({unit: [shown]}, {unit: Bank.of([stored])}, fmr)
+        return self.decide({unit: [shown]}, {unit: Bank.of([stored], pipeline.scorers)}, fmr)
 
     def _unit_result(self, evidence: float, parts: Sequence[Comparison]) -> UnitResult:
         at = np.sum([part.score for part in parts], axis=0).argmax()
         strongest = max(parts, key=lambda part: part.score.flat[at])
+        of_bits = [part for part in parts if isinstance(part, BitComparison)]
         return UnitResult(
             score=evidence,
-            distance=float(np.mean([part.distance.flat[at] for part in parts])),
+            distance=float(np.mean([part.distance.flat[at] for part in of_bits or parts])),
             rotation_degrees=self.pipeline.degrees(int(strongest.shift.flat[at])),
-            bits=sum(int(part.compared.flat[at]) for part in parts),
+            bits=sum(int(part.compared.flat[at]) for part in of_bits),
         )

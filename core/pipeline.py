@@ -1,29 +1,39 @@
 """From an image to a template. Galleries and studies share this code."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from irisfuse.core.errors import ModelError, UnusableImageError
-from irisfuse.core.extension.checked import blaming, broken, checked_code, checked_segmentation
-from irisfuse.core.extension.contracts import Encoder, Segmenter, TemplateFuser
+from irisfuse.core.errors import InputError, ModelError, UnusableImageError
+from irisfuse.core.extension.checked import (
+    blaming,
+    broken,
+    checked_bits,
+    checked_code,
+    checked_segmentation,
+)
+from irisfuse.core.extension.contracts import Component, Encoder, Matcher, Segmenter, TemplateFuser
 from irisfuse.core.imaging.images import ImageSource, image_name, read_image
 from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
-from irisfuse.core.matching.redundancy import redundancy
-from irisfuse.core.quality.screening import Quality, screen
-from irisfuse.core.recipe import Recipe
+from irisfuse.core.matching.rotations import turned_codes
+from irisfuse.core.matching.scorer import Scorer
+from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scales
+from irisfuse.core.quality.screening import Quality
+from irisfuse.core.recipe import Choice, Recipe, Versions
 from irisfuse.core.runtime.blas import one_blas_thread
-from irisfuse.core.template import Part, Template
-from irisfuse.core.values import UNITS, Array, Bools, Grey, IrisCode, Segmentation, Texture, Unit
+from irisfuse.core.stages import MASKS, REDUNDANCIES, SHEETS, Stages
+from irisfuse.core.template import Part, Template, VectorPart
+from irisfuse.core.values import UNITS, Array, Code, Grey, IrisCode, Segmentation, Texture, Unit
 
-Encoded = dict[Hashable, tuple[IrisCode, float]]
+Encoded = dict[Hashable, tuple[Code, float]]
 """What pipelines have made of one texture, so that those with an encoder in common run it once."""
 
 _UPRIGHT = np.zeros(1, int)
+_DEFAULT_MATCHERS = {"bits": "hamming", "vectors": "cosine"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +49,69 @@ class Capture:
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """A recipe's image stages, built. Encoders are keyed by the names of their parts."""
+    """The stages that turn an image into a template, built from a recipe.
+
+    Call `capture` on an image, and then `reference` or `probe` on its texture.
+
+    Attributes
+    ----------
+    recipe
+        What the stages were built from.
+    segmenter
+        Finds the iris.
+    encoders
+        By the names of their parts. A second encoder named x makes the part x-2.
+    template_fusers
+        By unit, if the recipe has one.
+    matchers
+        Those that the recipe names, by part. `scorers` has every part's.
+    scalings
+        By part, the fitted gain and offset that bring its scores to the scale of `hamming`.
+    stages, versions
+        The versions of the core's own stages, and of the plugins that a model has fixed.
+    """
 
     recipe: Recipe
     segmenter: Segmenter
     encoders: Mapping[str, Encoder]
     template_fusers: Mapping[Unit, TemplateFuser]
+    _: KW_ONLY
+    matchers: Mapping[str, Matcher] = field(default_factory=dict)
+    scalings: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    stages: Stages = field(default_factory=Stages.newest)
+    versions: Versions = field(default_factory=dict)
 
     @classmethod
-    def of(cls, recipe: Recipe) -> Self:
-        """Builds the stages, unfitted. A second encoder named x makes the part x-2."""
-        encoders = {}
+    def of(
+        cls, recipe: Recipe, versions: Versions | None = None, stages: Stages | None = None
+    ) -> Self:
+        """Build a recipe's stages, unfitted.
+
+        Parameters
+        ----------
+        recipe
+            The components and their parameters.
+        versions, stages
+            The versions of plugins and of the core's stages. The default is the newest of each.
+        """
+        stages = stages or Stages.newest()
+        recipe = recipe.model_copy(update={"sheet": SHEETS[stages.sheet](**dict(recipe.sheet))})
+        choices = {}
         for index, choice in enumerate(recipe.encoders):
             nth = sum(other.name == choice.name for other in recipe.encoders[: index + 1])
-            encoders[choice.name if nth == 1 else f"{choice.name}-{nth}"] = choice.build(Encoder)
+            choices[choice.name if nth == 1 else f"{choice.name}-{nth}"] = choice
         fuser = recipe.template_fuser
-        fusers = dict.fromkeys(UNITS, fuser.build(TemplateFuser)) if fuser else {}
-        return cls(recipe, recipe.segmenter.build(Segmenter), encoders, fusers)
+        makers = {fuser.name: fuser} if fuser else choices
+        named = {part: maker.matcher for part, maker in makers.items() if maker.matcher}
+        return cls(
+            recipe,
+            recipe.segmenter.build(Segmenter, versions),
+            {part: choice.build(Encoder, versions) for part, choice in choices.items()},
+            dict.fromkeys(UNITS, fuser.build(TemplateFuser, versions)) if fuser else {},
+            matchers={part: choice.build(Matcher, versions) for part, choice in named.items()},
+            stages=stages,
+            versions=versions or {},
+        )
 
     @property
     def parts(self) -> list[str]:
@@ -64,17 +120,73 @@ class Pipeline:
         return [fuser.name] if fuser else list(self.encoders)
 
     @property
+    def components(self) -> list[Component]:
+        """The plugins that the recipe names, but for its score fuser."""
+        groups = (self.encoders, self.template_fusers, self.matchers)
+        return [self.segmenter, *(component for group in groups for component in group.values())]
+
+    @property
+    def exact_recipe(self) -> Recipe:
+        """The recipe with every parameter of these components written out."""
+
+        def exact(part: str, maker: Component) -> dict[str, object]:
+            matcher = self.matchers.get(part)
+            named = {"matcher": Choice.model_validate(matcher).model_dump()} if matcher else {}
+            return Choice.model_validate(maker).model_dump() | named
+
+        fuser = next(iter(self.template_fusers.values()), None)
+        encoders = self.encoders.items()
+        return self.recipe.changed(
+            segmenter=self.segmenter,
+            encoders=[e if fuser else exact(part, e) for part, e in encoders],
+            template_fuser=fuser and exact(fuser.name, fuser),
+        )
+
+    @cached_property
+    def scorers(self) -> dict[str, Scorer]:
+        """For each part, its matcher and the scaling of its scores. A `Bank` needs them."""
+        scorers = {}
+        for part in self.parts:
+            is_vector = isinstance(self._canary_codes.get(part), np.ndarray)
+            kind = "vectors" if is_vector else "bits"
+            default = Choice(name=_DEFAULT_MATCHERS[kind])
+            matcher = self.matchers.get(part) or default.build(Matcher, self.versions)
+            if matcher.takes != kind:
+                raise InputError(
+                    f"The matcher {matcher.name!r} takes {matcher.takes}, but {part!r} gives "
+                    f'{kind}. Choose a matcher whose class has takes = "{kind}".'
+                )
+            scorers[part] = Scorer(matcher, self.recipe.scale, *self.scalings.get(part, ()))
+        return scorers
+
+    @property
     def needs_fitting(self) -> bool:
-        """Whether any stage learns from data."""
-        stages = [*self.encoders.values(), *self.template_fusers.values()]
-        return any(stage.needs_fitting for stage in stages)
+        """Whether `fitted` has anything to learn: a plugin's state, or the scale of some scores."""
+        return any(component.needs_fitting for component in self.components) or not all(
+            scorer.has_kernel for scorer in self.scorers.values()
+        )
 
     @one_blas_thread
     def capture(self, source: ImageSource, role: str = "image") -> Capture:
-        """Reads, segments and unwraps. Raises `InputError` or `UnusableImageError`."""
+        """Read an image, find its iris and unwrap it.
+
+        Parameters
+        ----------
+        source
+            A path, or a (height, width) array.
+        role
+            What errors call an array, which has no name of its own.
+
+        Raises
+        ------
+        InputError
+            If the image can't be read.
+        UnusableImageError
+            If it has no iris to compare.
+        """
         image, name = read_image(source, role), image_name(source, role)
         path = None if isinstance(source, np.ndarray) else Path(source)
-        sheet = self.recipe.sheet
+        sheet, screen = self.recipe.sheet, MASKS[self.stages.masks]
         try:
             segmentation = checked_segmentation(self.segmenter, image, path)
             texture, quality = screen(image, segmentation, sheet.unwrap(image, segmentation))
@@ -84,26 +196,36 @@ class Pipeline:
         return Capture(name, image, segmentation, sheet.corrected(texture), quality)
 
     def reference(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
-        """The template to store."""
+        """Make the template to store, from the texture of a "left" or "right" eye."""
         return self._template(texture, _UPRIGHT, self._template_fuser(unit), encoded)
 
     def probe(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
-        """The template at every rotation of the recipe."""
+        """Make the template to search with, which holds every rotation of the recipe."""
         return self._template(texture, self.recipe.shifts, self._template_fuser(unit), encoded)
 
     def degrees(self, shift: int) -> float:
-        """A `Comparison.shift` as the probe's clockwise turn from the reference."""
+        """Converts a `Comparison.shift` to the probe's clockwise turn from the reference."""
         return -shift * self.recipe.shift_step * 360 / self.recipe.sheet.columns
 
-    def encode(self, part: str, texture: Texture) -> IrisCode:
-        """One encoder's code, checked."""
+    def encode(self, part: str, texture: Texture) -> Code:
+        """Run the encoder of that part, and check the form of its code."""
         encoder = self.encoders[part]
         with blaming(encoder):
             code = checked_code(encoder, encoder.encode(texture), self._canary_codes[part])
-        return code if self.recipe.masks else IrisCode(code.bits)
+        return IrisCode(code.bits) if isinstance(code, IrisCode) and not self.recipe.masks else code
 
     def fitted(self, textures: Sequence[Texture], eyes: Array, units: Sequence[Unit]) -> Self:
-        """A copy with its stages fitted. `eyes` holds one integer a texture, equal for one eye."""
+        """Return a copy with its stages fitted.
+
+        Parameters
+        ----------
+        textures
+            The textures of the training images.
+        eyes
+            One integer for each texture, equal for the same eye.
+        units
+            For each texture, "left" or "right".
+        """
         encoders = dict(self.encoders)
         for part, encoder in encoders.items():
             if encoder.needs_fitting:
@@ -119,11 +241,31 @@ class Pipeline:
                 probes = [fitted._template(textures[i], self.recipe.shifts, None) for i in chosen]
                 with blaming(fuser):
                     fusers[unit] = fuser.with_state(fuser.fit(probes, eyes[chosen]))
-        return replace(fitted, template_fusers=fusers)
+        fitted = replace(fitted, template_fusers=fusers)
+        matchers = dict(self.matchers)
+        for part, matcher in matchers.items():
+            if matcher.needs_fitting:
+                if any(fuser.needs_fitting for fuser in fusers.values()):
+                    raise InputError(
+                        f"The matcher {matcher.name!r} can't learn from the bits of {part!r}, "
+                        "which are others for each unit. Choose one of them that learns nothing."
+                    )
+                references = map(fitted.reference, textures, units)
+                parts = [reference.parts[part] for reference in references]
+                matchers[part] = fitted_matcher(fitted.scorers[part].matcher, parts, eyes)
+        return replace(fitted, matchers=matchers).scaled(textures, eyes, units)
+
+    def scaled(self, textures: Sequence[Texture], eyes: Array, units: Sequence[Unit]) -> Self:
+        """Return a copy with all parts' scores on one scale. The arguments are as in `fitted`."""
+        plain = replace(self, scalings={})
+        scorers = {part: s for part, s in plain.scorers.items() if not s.has_kernel}
+        if not scorers:
+            return plain
+        return replace(self, scalings=fitted_scales(scorers, plain.probe, textures, eyes, units))
 
     @cached_property
     def canary(self) -> Texture:
-        """A fixed texture. Its bits show the form of a template, and that a plugin has changed."""
+        """A fixed texture. Its codes show the form of a template, and that a plugin has changed."""
         shape = (self.recipe.sheet.rows, self.recipe.sheet.columns)
         # numpy has frozen this generator's stream for good.
         noise = np.random.RandomState(0).standard_normal(shape).astype(np.float32)
@@ -132,18 +274,24 @@ class Pipeline:
         return Texture(NEUTRAL + 50 * ring_mean(noise, (7, 3)), mask)
 
     @cached_property
-    def _canary_codes(self) -> dict[str, IrisCode]:
+    def _canary_codes(self) -> dict[str, Code]:
         codes = {}
         for part, encoder in self.encoders.items():
             with blaming(encoder):
                 codes[part] = checked_code(encoder, encoder.encode(self.canary))
+            if self.recipe.template_fuser and not isinstance(codes[part], IrisCode):
+                raise InputError(
+                    f"The template fuser {self.recipe.template_fuser.name!r} joins bits, but "
+                    f"{part!r} gives a vector. Leave it out, and the parts' scores are fused."
+                )
         return codes
 
     @cached_property
     def _identities(self) -> dict[str, Hashable]:
         """Equal for encoders that give the same codes. One with a state is like no other."""
+        settings = (self.recipe.masks, self.stages.redundancy)
         return {
-            part: (type(e), e.model_dump_json(), self.recipe.masks, object() if e.state else None)
+            part: (type(e), e.model_dump_json(), settings, object() if e.state else None)
             for part, e in self.encoders.items()
         }
 
@@ -162,53 +310,29 @@ class Pipeline:
     ) -> Template:
         codes, repeats, known = {}, {}, {} if encoded is None else encoded
         for part, identity in self._identities.items():
-            if (key := (identity, shifts.tobytes())) not in known:
-                upright = self.encode(part, texture)
-                known[key] = self._turned(part, texture, upright, shifts), redundancy(upright)
+            own = _UPRIGHT if self.encoders[part].rotation_invariant and not fuser else shifts
+            if (key := (identity, own.tobytes())) not in known:
+                known[key] = self._encoded(part, texture, own)
             codes[part], repeats[part] = known[key]
         if fuser is None:
-            return Template({part: Part.pack(code, repeats[part]) for part, code in codes.items()})
+            return Template({part: _packed(code, repeats[part]) for part, code in codes.items()})
+        bits = {part: checked_bits(self.encoders[part], code) for part, code in codes.items()}
         with blaming(fuser):
-            fused = checked_code(fuser, fuser.fuse(codes))
+            fused = checked_bits(fuser, fuser.fuse(bits))
         if fused.bits.shape[:-1] != (len(shifts),):
             raise broken(fuser, f"returned shape {fused.bits.shape} for {len(shifts)} rotations")
         # Fusion scatters neighbouring bits, so the sources' redundancy stands in for its own.
-        sizes = [code.bits.size for code in codes.values()]
+        sizes = [code.bits.size for code in bits.values()]
         mean = float(np.average(list(repeats.values()), weights=sizes))
         return Template({fuser.name: Part.pack(fused, mean)})
 
-    def _turned(self, part: str, texture: Texture, code: IrisCode, shifts: Array) -> IrisCode:
-        """The (rotations, bits) code, by rolling where the encoder allows it."""
-        if len(shifts) == 1:
-            return _flattened(code, 1)
-        encoder = self.encoders[part]
-        with blaming(encoder):
-            at_once = encoder.encode_turned(texture, shifts)
-        if at_once is not None:
-            if checked_code(encoder, at_once).bits.shape != (len(shifts), *code.bits.shape):
-                raise broken(encoder, f"returned shape {at_once.bits.shape} from encode_turned")
-            return _flattened(IrisCode(at_once.bits) if code.mask is None else at_once, len(shifts))
-        step = encoder.angular_step or self.recipe.sheet.columns
-        codes = {
-            rest: self.encode(part, texture.turned(rest)) if rest else code
-            for rest in sorted(set((shifts % step).tolist()))
-        }
-
-        def stacked(planes: Mapping[int, Bools]) -> Bools:
-            out, length = np.empty((len(shifts), *code.bits.shape), bool), code.bits.shape[-1]
-            twice = {rest: np.concatenate([own, own], axis=-1) for rest, own in planes.items()}
-            starts = -(shifts // step) % length * (encoder.angular_step is not None)
-            for rolled, rest, start in zip(
-                out, (shifts % step).tolist(), starts.tolist(), strict=True
-            ):
-                rolled[...] = twice[rest][..., start : start + length]
-            return out
-
-        masks = {rest: turned.mask for rest, turned in codes.items() if turned.mask is not None}
-        bits = stacked({rest: turned.bits for rest, turned in codes.items()})
-        return _flattened(IrisCode(bits, stacked(masks) if masks else None), len(shifts))
+    def _encoded(self, part: str, texture: Texture, shifts: Array) -> tuple[Code, float]:
+        """One encoder's code with a row for each of `shifts`, and its redundancy if it is bits."""
+        encode, redundancy = partial(self.encode, part), REDUNDANCIES[self.stages.redundancy]
+        upright = encode(texture)
+        turned = turned_codes(self.encoders[part], encode, texture, upright, shifts)
+        return turned, redundancy(upright) if isinstance(upright, IrisCode) else 1.0
 
 
-def _flattened(code: IrisCode, rotations: int) -> IrisCode:
-    mask = None if code.mask is None else code.mask.reshape(rotations, -1)
-    return IrisCode(code.bits.reshape(rotations, -1), mask)
+def _packed(code: Code, redundancy: float) -> Part | VectorPart:
+    return Part.pack(code, redundancy) if isinstance(code, IrisCode) else VectorPart(code)

@@ -1,19 +1,19 @@
-"""Codes packed for comparison and storage."""
+"""Templates: an eye's codes, packed for comparison and storage."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from irisfuse.core.values import Array, IrisCode
+from irisfuse.core.values import Array, Floats, IrisCode
 
 WORD = np.dtype("<u8")
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """One code, at one or more rotations."""
+    """A code of bits, at one or more rotations."""
 
     words: Array
     """(rotations, planes, words) uint64. Plane 0 is the bits; plane 1, if any, is the mask."""
@@ -32,47 +32,90 @@ class Part:
         return cls(packed.view(WORD), bit_count, float(np.float32(redundancy)))
 
     def unpack(self) -> IrisCode:
-        """The (rotations, bits) code."""
+        """The code as boolean (rotations, bits) arrays."""
         planes = np.unpackbits(
             self.words.view(np.uint8), axis=2, count=self.bit_count, bitorder="little"
         ).view(bool)
         return IrisCode(planes[:, 0], planes[:, 1] if planes.shape[1] == 2 else None)
 
-
-@dataclass(frozen=True, eq=False)
-class Template:
-    """One eye's parts by name. A reference holds one rotation, a probe all that are searched."""
-
-    parts: Mapping[str, Part]
-
-    def upright(self) -> "Template":
-        """The reference that this probe makes: its middle, unturned, rotation."""
-        return Template(
-            {
-                name: Part(part.words[[len(part.words) // 2]], part.bit_count, part.redundancy)
-                for name, part in self.parts.items()
-            }
-        )
+    def upright(self) -> Self:
+        """The part at its middle rotation alone, which is the unturned one."""
+        return replace(self, words=self.words[[len(self.words) // 2]])
 
     def to_bytes(self) -> bytes:
         """The unturned rotation as one record of `record_type`."""
-        return b"".join(
-            part.words[len(part.words) // 2].tobytes() + np.array(part.redundancy, "<f4").tobytes()
-            for part in self.parts.values()
-        )
+        upright: bytes = self.words[len(self.words) // 2].tobytes()
+        return upright + np.array(self.redundancy, "<f4").tobytes()
+
+    @property
+    def record_type(self) -> np.dtype[np.void]:
+        """The stored form of the part."""
+        return np.dtype([("words", WORD, self.words.shape[1:]), ("redundancy", "<f4")])
+
+
+@dataclass(frozen=True, eq=False)
+class VectorPart:
+    """A code that is a vector of floats, at one or more rotations."""
+
+    values: Floats
+    """(rotations, dimensions) float32."""
+
+    @property
+    def bit_count(self) -> int:
+        """The size of one rotation, in bits."""
+        return 32 * int(self.values.shape[1])
+
+    def unpack(self) -> Floats:
+        """The code as a (rotations, dimensions) array."""
+        return self.values
+
+    def upright(self) -> Self:
+        """The part at its middle rotation alone, which is the unturned one."""
+        return replace(self, values=self.values[[len(self.values) // 2]])
+
+    def to_bytes(self) -> bytes:
+        """The unturned rotation as one record of `record_type`."""
+        return self.upright().values.astype("<f4").tobytes()
+
+    @property
+    def record_type(self) -> np.dtype[np.void]:
+        """The stored form of the part."""
+        return np.dtype([("values", "<f4", self.values.shape[1:])])
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """One eye's codes. A reference holds one rotation, and a probe all that are searched.
+
+    Attributes
+    ----------
+    parts
+        The codes, by the name of the encoder or template fuser that made each.
+        `parts[name].unpack()` gives one as an `IrisCode` or a float array, a rotation a row.
+    """
+
+    parts: Mapping[str, Part | VectorPart]
+
+    @property
+    def bit_parts(self) -> dict[str, Part]:
+        """The parts that hold bits, without those that hold vectors."""
+        return {name: part for name, part in self.parts.items() if isinstance(part, Part)}
+
+    def upright(self) -> "Template":
+        """The reference that this probe makes: its middle, unturned, rotation."""
+        return Template({name: part.upright() for name, part in self.parts.items()})
+
+    def to_bytes(self) -> bytes:
+        """The unturned rotation as one record of `record_type`."""
+        return b"".join(part.to_bytes() for part in self.parts.values())
 
     @property
     def record_type(self) -> np.dtype[np.void]:
         """The stored form, the same for all templates of one pipeline and unit."""
-        return np.dtype(
-            [
-                (name, [("words", WORD, part.words.shape[1:]), ("redundancy", "<f4")])
-                for name, part in self.parts.items()
-            ]
-        )
+        return np.dtype([(name, part.record_type) for name, part in self.parts.items()])
 
 
 def some_bits(words: Array, positions: Array) -> Array:
-    """Contiguous (..., words) codes with the bits at these positions alone: whole words of them."""
+    """Picks the bits at `positions`, a multiple of 64 in number, from (..., words) codes."""
     bits = np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little")
     return np.packbits(bits.take(positions, -1), axis=-1, bitorder="little").view(WORD)

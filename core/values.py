@@ -1,4 +1,4 @@
-"""What the stages hand to each other."""
+"""The values that the stages of the pipeline hand to each other."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,7 +20,7 @@ CONTOUR_POINTS = 128
 
 
 def turn(count: int) -> Floats:
-    """`count` equal steps of a full turn, in radians: from +x towards +y, clockwise on screen."""
+    """The angles of `count` equal steps of a full turn, in radians, clockwise from +x."""
     return np.arange(count) * (2 * np.pi / count)
 
 
@@ -39,7 +39,16 @@ def _neighbours(known: int, count: int) -> tuple[Array, Array, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Contour:
-    """A closed boundary: (n, 2) points (x, y) in image pixels, at the angles `turn(n)`."""
+    """A closed boundary, such as that of the pupil.
+
+    `circle`, `ellipse` and `from_radii` make one with its points in the right places.
+
+    Parameters
+    ----------
+    points
+        (n, 2) points (x, y) in image pixels, with n at least 8. Point k lies at the angle
+        2 pi k / n from +x towards +y, which is clockwise on screen.
+    """
 
     points: Floats
 
@@ -79,7 +88,15 @@ class Contour:
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Where the iris is. `mask` has the image's shape and is False where the iris is hidden."""
+    """Where the iris is in an image.
+
+    Parameters
+    ----------
+    pupil, limbus
+        The inner and the outer boundary.
+    mask
+        Booleans of the image's shape: False where a lid, a lash or a reflection hides the iris.
+    """
 
     pupil: Contour
     limbus: Contour
@@ -88,9 +105,16 @@ class Segmentation:
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """The unwrapped iris, (rows, columns): row 0 at the pupil, column k at `turn(columns)[k]`.
+    """The iris, unwrapped to a rectangle.
 
-    `pixels` is float32, in grey levels. `mask` is True where they show usable iris.
+    Row 0 lies at the pupil. The columns run clockwise from +x, and wrap around.
+
+    Parameters
+    ----------
+    pixels
+        (rows, columns) float32 grey levels, around 128 once the brightness is corrected.
+    mask
+        (rows, columns) booleans: True where the pixels show usable iris.
     """
 
     pixels: Floats
@@ -103,7 +127,19 @@ class Texture:
 
 @dataclass(frozen=True, eq=False)
 class IrisCode:
-    """Boolean `bits` of any shape, and a `mask` of the same shape that is True where they count."""
+    """A code of bits.
+
+    Parameters
+    ----------
+    bits
+        Booleans of any shape. The last axis should run around the iris.
+    mask
+        Booleans of the same shape: True where the bits count. Give one always or never.
+    """
 
     bits: Bools
     mask: Bools | None = None
+
+
+Code = IrisCode | Floats
+"""What an encoder makes: bits, or a vector of floats."""

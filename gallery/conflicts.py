@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable
@@ -40,7 +40,7 @@ def conflicts(
         # Of two new eyes that are one, the left is kept, unless only the right was enrolled.
         kept = [sample for sample in fitting[other] if sample not in found]
         if kept and unit == "right" and (unit not in enrolled or other in enrolled):
-            banks.append(Bank.of([sample.probes[other] for sample in kept]))
+            banks.append(Bank.of([sample.probes[other] for sample in kept], model.pipeline.scorers))
         for bank in banks if own else []:
             threshold = reachable(model, other, DEFAULT_FMR / bank.size)
             best = pair_evidence(model, own, other, bank).max(axis=1)
@@ -55,7 +55,8 @@ def _belonging(model: Model, own: list[NewSample], unit: Unit, enrolled: Bank | 
     if not own or not pairs:
         return [True] * len(own)
     threshold = reachable(model, unit, STRANGER_RATE / pairs)
-    among = pair_evidence(model, own, unit, Bank.of([sample.probes[unit] for sample in own]))
+    bank = Bank.of([sample.probes[unit] for sample in own], model.pipeline.scorers)
+    among = pair_evidence(model, own, unit, bank)
     linked = (among >= threshold) | (threshold <= among.T) | np.eye(len(own), dtype=bool)
     if enrolled:
         reached = pair_evidence(model, own, unit, enrolled).max(axis=1) >= threshold

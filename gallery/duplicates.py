@@ -97,8 +97,7 @@ class DuplicateSearch:
         """The subjects of the shelf's samples, and each one's best score by its sketch."""
         sketches = sketcher(self._model, shelf.unit).bank(shelf.bank)
         with np.errstate(all="ignore"):
-            scale = self._model.pipeline.recipe.scale
-            parts = sketches.compare(self._sketches[shelf.unit], scale, workers=1).values()
+            parts = sketches.compare(self._sketches[shelf.unit], workers=1).values()
             return shelf.subjects, np.sum([part.score for part in parts], axis=0).max(axis=0)
 
     @cached_property

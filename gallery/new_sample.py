@@ -8,7 +8,7 @@ import numpy as np
 
 from irisfuse.core.errors import ModelError, UnusableImageError
 from irisfuse.core.imaging.images import ImageSource
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model, sources_of
 from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.template import Template
@@ -57,9 +57,9 @@ def prepare(model: Model, unit: Unit, image: ImageSource, accept_poor: bool) -> 
 def pair_evidence(model: Model, new: Sequence[NewSample], unit: Unit, bank: Bank) -> Floats:
     """(new, references): the evidence of each pair alone, taking both for eyes of `unit`."""
     probes = [sample.probes[unit] for sample in new]
-    parts = bank.compare(probes, model.pipeline.recipe.scale).values()
+    parts = bank.compare(probes).values()
     scores = np.stack([part.score.ravel() for part in parts], axis=1)
-    quality = np.stack([part.quality.ravel() for part in parts], axis=1)
+    quality = np.stack([part.coverage.ravel() for part in parts], axis=1)
     evidence = model.evidence(sources_of({unit: scores}), sources_of({unit: quality}))
     return evidence.reshape(len(new), bank.size)
 

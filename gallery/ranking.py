@@ -94,9 +94,8 @@ def _compared(model: Model, probes: Probes, shelf: Shelf) -> _Compared | None:
     if shelf.unit not in probes:
         return None
     with np.errstate(all="ignore"):  # a damaged template is caught if it becomes a candidate
-        scale = model.pipeline.recipe.scale
-        outcome = shelf.bank.compare(probes[shelf.unit], scale, workers=1).values()
-    values = np.array([(part.score, part.quality) for part in outcome])
+        outcome = shelf.bank.compare(probes[shelf.unit], workers=1).values()
+    values = np.array([(part.score, part.coverage) for part in outcome])
     if values.shape[2] > 1:
         values = np.take_along_axis(values, values[:, :1].argmax(axis=2, keepdims=True), axis=2)
     return _Compared(shelf.unit, shelf.subjects, values[:, :, 0])

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import times
@@ -84,7 +84,7 @@ def bank(model: Model, unit: Unit, templates: bytes, count: int) -> Bank:
     record = _record_type(model, unit)
     if len(templates) != count * record.itemsize:
         raise DamageError("a template has the wrong size")
-    return Bank.from_records(np.frombuffer(templates, record))
+    return Bank.from_records(np.frombuffer(templates, record), model.pipeline.scorers)
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.sketch import Sketcher
 from irisfuse.core.model import Model
 from irisfuse.core.runtime.parallel import ordered_map

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from irisfuse.core.errors import GalleryError
 from irisfuse.core.fusion.decision import Decision
 from irisfuse.core.imaging.images import ImageSource
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import log, samples, subjects

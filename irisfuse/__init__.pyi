@@ -15,6 +15,7 @@ from .core.errors import UnusableImageError as UnusableImageError
 from .core.errors import WriteError as WriteError
 from .core.extension.contracts import Encoder as Encoder
 from .core.extension.contracts import LabelledScores as LabelledScores
+from .core.extension.contracts import Matcher as Matcher
 from .core.extension.contracts import ScoreFuser as ScoreFuser
 from .core.extension.contracts import Segmenter as Segmenter
 from .core.extension.contracts import State as State
@@ -28,6 +29,7 @@ from .core.model import Model as Model
 from .core.model_file import save_model as save_model
 from .core.pipeline import Pipeline as Pipeline
 from .core.recipe import Recipe as Recipe
+from .core.runtime.networks import Network as Network
 from .core.template import Template as Template
 from .core.values import Contour as Contour
 from .core.values import IrisCode as IrisCode

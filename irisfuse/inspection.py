@@ -13,7 +13,7 @@ from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.imaging.pictures import code_picture, overlay, stretched
 from irisfuse.core.pipeline import Capture, Pipeline
 from irisfuse.core.quality.enrolment_limits import complaint, measures
-from irisfuse.core.values import IrisCode
+from irisfuse.core.values import Code
 from irisfuse.core.writing import whole_file
 
 
@@ -21,7 +21,7 @@ from irisfuse.core.writing import whole_file
 class Inspection(Capture):
     """A capture with each encoder's code."""
 
-    codes: Mapping[str, IrisCode]
+    codes: Mapping[str, Code]
 
     @classmethod
     def of(cls, pipeline: Pipeline, image: ImageSource) -> Self:

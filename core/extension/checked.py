@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from irisfuse.core.errors import IrisFuseError, NoIrisError, PluginError
-from irisfuse.core.extension.contracts import Component, Segmenter
-from irisfuse.core.values import Grey, IrisCode, Segmentation
+from irisfuse.core.extension.contracts import Component, Matcher, Segmenter
+from irisfuse.core.values import Bools, Code, Floats, Grey, IrisCode, Segmentation
+
+_LARGEST = 1e18  # float32 can still hold its square
 
 
 def broken(component: Component, cause: str) -> PluginError:
@@ -28,7 +30,7 @@ def blaming(component: Component) -> Iterator[None]:
 
 
 def checked_segmentation(segmenter: Segmenter, image: Grey, path: Path | None) -> Segmentation:
-    """What `segmenter` finds in `image`."""
+    """Runs `segmenter` on `image`, and checks the form of its answer."""
     with blaming(segmenter):
         found: object = segmenter.segment_file(image, path) if path else segmenter.segment(image)
         if not isinstance(found, Segmentation):
@@ -47,8 +49,20 @@ def checked_segmentation(segmenter: Segmenter, image: Grey, path: Path | None) -
     return found
 
 
-def checked_code(component: Component, code: object, like: IrisCode | None = None) -> IrisCode:
-    """`code`, if it is well formed and has the form of `like`."""
+def checked_code(component: Component, code: object, like: Code | None = None) -> Code:
+    """Returns an encoder's answer, if it is well formed and has the form of `like`."""
+    checked: Code
+    if isinstance(code, IrisCode):
+        checked = checked_bits(component, code)
+    else:
+        checked = _checked_vector(component, code)
+    if like is not None and _form(checked) != _form(like):
+        raise broken(component, f"returned {_form(checked)} after {_form(like)}")
+    return checked
+
+
+def checked_bits(component: Component, code: object) -> IrisCode:
+    """Returns `code`, if it is a well-formed `IrisCode`."""
     if not isinstance(code, IrisCode):
         raise broken(component, f"returned a {type(code).__name__}, not an IrisCode")
     for what, plane in (("bits", code.bits), ("a mask", code.mask)):
@@ -59,10 +73,73 @@ def checked_code(component: Component, code: object, like: IrisCode | None = Non
             raise broken(component, f"returned {what} of type {found}, not a boolean array")
         if plane.shape != code.bits.shape or not plane.size or not plane.ndim:
             raise broken(component, f"returned {what} of shape {plane.shape} for {code.bits.shape}")
-    if like is not None and _form(code) != _form(like):
-        raise broken(component, f"returned {_form(code)} after {_form(like)}")
     return code
 
 
-def _form(code: IrisCode) -> str:
+def checked_preparation(matcher: Matcher, vectors: Floats) -> Floats:
+    """Runs the matcher's `prepare` on (n, dimensions) vectors. The result is read-only."""
+    given = _read_only(np.require(vectors, np.float32, ["C", "A"]))
+    with blaming(matcher), np.errstate(all="ignore"):
+        prepared = np.require(matcher.prepare(given), np.float32, ["C", "A"])
+    if prepared.ndim != 2 or len(prepared) != len(given) or not prepared.size:
+        raise broken(matcher, f"prepared {len(given)} vectors as shape {prepared.shape}")
+    # A stored vector that is damaged is no fault of the matcher's.
+    if not np.isfinite(prepared).all() and not np.isfinite(prepared[_is_sound(given)]).all():
+        raise broken(matcher, "returned NaN or infinity from prepare")
+    return _read_only(prepared)
+
+
+def checked_scores(matcher: Matcher, probes: Code, references: Code) -> Floats:
+    """Runs the matcher's `compare` on rows of codes. Only a damaged reference scores NaN."""
+    with blaming(matcher), np.errstate(all="ignore"):
+        answer = np.asarray(matcher.compare(probes, references))
+        if answer.dtype.kind not in "fiu":
+            raise broken(matcher, f"returned scores of type {answer.dtype}, not numbers")
+        scores = answer.astype(np.float32, copy=False)
+    shape = tuple(len(c.bits if isinstance(c, IrisCode) else c) for c in (probes, references))
+    if scores.shape != shape:
+        raise broken(
+            matcher,
+            "returned shape {} for {} probes and {} references, not ({}, {})".format(
+                scores.shape, *shape, *shape
+            ),
+        )
+    if np.isfinite(scores).all():
+        return scores
+    failed = ~np.isfinite(scores).all(axis=0)
+    if isinstance(references, IrisCode) or (np.abs(references[failed]) < _LARGEST).all(1).any():
+        raise broken(matcher, "returned a score that is NaN or infinite")
+    return np.where(failed, np.float32(np.nan), scores)
+
+
+def _checked_vector(component: Component, code: object) -> Floats:
+    if not isinstance(code, np.ndarray) or code.dtype.kind != "f":
+        found = f"{code.dtype} array" if isinstance(code, np.ndarray) else type(code).__name__
+        raise broken(component, f"returned a {found}, not an IrisCode or an array of floats")
+    if not code.size or not code.ndim:
+        raise broken(component, f"returned a vector of shape {code.shape}")
+    largest = float(np.abs(code).max())
+    if not largest < _LARGEST:
+        raise broken(component, f"returned a vector with NaN, or a value past {_LARGEST:g}")
+    # A copy, since the plugin may use its buffer again.
+    vector = np.array(code, np.float32)
+    if not vector.any():
+        raise broken(component, "returned a vector of zeros, which would match any other such")
+    return vector
+
+
+def _is_sound(vectors: Floats) -> Bools:
+    """For each row, whether an encoder could have given it."""
+    return np.asarray((np.abs(vectors) < _LARGEST).all(axis=1) & vectors.any(axis=1))
+
+
+def _read_only(values: Floats) -> Floats:
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+def _form(code: Code) -> str:
+    if not isinstance(code, IrisCode):
+        return f"a vector of shape {code.shape}"
     return f"bits of shape {code.bits.shape} {'without' if code.mask is None else 'with'} a mask"

@@ -2,7 +2,7 @@
 
 import pluggy
 
-from irisfuse.core.extension.contracts import Encoder, ScoreFuser, Segmenter, TemplateFuser
+from irisfuse.core.extension.contracts import Encoder, Matcher, ScoreFuser, Segmenter, TemplateFuser
 
 hookspec = pluggy.HookspecMarker("irisfuse")
 hookimpl = pluggy.HookimplMarker("irisfuse")
@@ -23,6 +23,12 @@ def irisfuse_encoders() -> list[type[Encoder]]:
 @hookspec
 def irisfuse_template_fusers() -> list[type[TemplateFuser]]:
     """The plugin's template fuser classes."""
+    raise NotImplementedError
+
+
+@hookspec
+def irisfuse_matchers() -> list[type[Matcher]]:
+    """The plugin's matcher classes."""
     raise NotImplementedError
 
 

@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +14,7 @@ import pluggy
 
 from irisfuse.core.errors import PluginError, suggestion
 from irisfuse.core.extension import hookspecs
-from irisfuse.core.extension.contracts import CONTRACTS, Component
+from irisfuse.core.extension.contracts import CONTRACTS, Component, Matcher
 
 GROUP = "irisfuse"
 SCRIPT = "a script"
@@ -43,37 +43,47 @@ class Problem:
 
 
 class Registry:
-    """Component classes by kind and name. A bad plugin is noted and harms no other.
+    """Component classes by kind, name and version. A bad plugin is noted and harms no other.
 
-    Plugins load in order, and only until the component that is sought has turned up.
+    The first package to claim a name owns it, and may offer it in several versions. Plugins load
+    in order, and only until the component that is sought has turned up.
     """
 
     def __init__(self, points: Iterable[EntryPoint] = ()) -> None:
-        self._entries: dict[tuple[str, str], Entry] = {}
+        self._entries: dict[tuple[str, str], list[Entry]] = {}
         self._problems: list[Problem] = []
-        self._waiting, self._lock = deque(points), threading.RLock()
+        self._waiting = deque((_package(point), point) for point in points)
+        self._lock = threading.RLock()
 
     @property
     def entries(self) -> dict[tuple[str, str], Entry]:
-        """Every component."""
+        """The newest version of every component, by kind and name."""
         self._load()
-        return self._entries
+        return {key: max(own, key=_version) for key, own in self._entries.items()}
 
     @property
     def problems(self) -> list[Problem]:
-        """Everything that was left out."""
+        """Why each plugin or class that failed to load was left out."""
         self._load()
         return self._problems
 
-    def entry(self, kind: str, name: str) -> Entry | None:
-        """One component, if there is such a one."""
-        self._load(until=(kind, name))
-        return self._entries.get((kind, name))
+    def versions(self, kind: str, name: str) -> dict[int, Entry]:
+        """Every version of one component; empty if there is no such component."""
+        # Its package may offer other versions through its other entry points.
+        self._load(lambda: self._owner(kind, name) not in (None, self._waiting[0][0]))
+        return self._loaded(kind, name)
+
+    def entry(self, kind: str, name: str, version: int | None = None) -> Entry | None:
+        """One component in the given version, or in its newest; None if there is none."""
+        if version is None:
+            return max(self.versions(kind, name).values(), key=_version, default=None)
+        self._load(lambda: version in self._loaded(kind, name))
+        return self._loaded(kind, name).get(version)
 
     def package(self, kind: str, name: str) -> str:
-        """What brought a component that is known to be there."""
-        self._load(until=(kind, name))
-        return self._entries[kind, name].package
+        """The distribution that brought a component, or `SCRIPT` if none did."""
+        self._load(lambda: (kind, name) in self._entries)
+        return self._owner(kind, name) or SCRIPT
 
     def add_plugin(self, plugin: object, name: str, package: str) -> None:
         """Adds a component class, or the classes that a module's hooks return."""
@@ -104,36 +114,49 @@ class Registry:
         if inspect.isabstract(component):
             missing = ", ".join(sorted(component.__abstractmethods__))
             raise PluginError(f"{component.__name__} does not define {missing}")
-        key = (component.kind, component.name)
-        taken = self._entries.get(key)
+        version = component.version
+        if not isinstance(version, int):
+            raise PluginError(f"the version of {component.__name__} must be a whole number")
+        if issubclass(component, Matcher) and component.takes not in ("vectors", "bits"):
+            raise PluginError(f'{component.__name__}.takes must be "vectors" or "bits"')
+        kind, name = component.kind, component.name
+        owner, versions = self._owner(kind, name), self._loaded(kind, name)
+        taken = versions.get(version)
         if taken and taken.component is component:
-            if taken.package == SCRIPT:  # an installed module that also registers its class
-                self._entries[key] = Entry(component, package)
-            return
-        if taken and not taken.package == package == SCRIPT:
-            raise PluginError(f"the {key[0]} name {key[1]!r} is already taken by {taken.package}")
-        self._entries[key] = Entry(component, package)
+            if taken.package != SCRIPT:  # else an installed module has also registered its class
+                return
+        elif owner not in (None, package) or (taken and package != SCRIPT):
+            raise PluginError(f"the {kind} name {name!r} is already taken by {owner}")
+        self._entries[kind, name] = list((versions | {version: Entry(component, package)}).values())
 
     def register(self, component: type[Component]) -> None:
         """Adds a script's class, after all that is installed."""
         self._load()
         self.add(component, SCRIPT)
 
-    def find(self, contract: type[C], name: str) -> type[C]:
-        """The class of that contract and name."""
-        if entry := self.entry(contract.kind, name):
+    def find(self, contract: type[C], name: str, version: int | None = None) -> type[C]:
+        """The class of that contract and name, in the given version or in its newest."""
+        if entry := self.entry(contract.kind, name, version):
             return cast("type[C]", entry.component)
+        if self.versions(contract.kind, name):
+            raise PluginError(f"Version {version} of the {contract.kind} {name!r} is missing.")
         known = [other for kind, other in self.entries if kind == contract.kind]
         causes = "".join(f" Not loaded: {problem}." for problem in self.problems)
         raise PluginError(
             f"No {contract.kind} is named {name!r}. {suggestion(name, known)}{causes}"
         )
 
-    def _load(self, until: tuple[str, str] | None = None) -> None:
+    def _owner(self, kind: str, name: str) -> str | None:
+        return next((entry.package for entry in self._entries.get((kind, name), ())), None)
+
+    def _loaded(self, kind: str, name: str) -> dict[int, Entry]:
+        return {_version(entry): entry for entry in self._entries.get((kind, name), ())}
+
+    def _load(self, is_enough: Callable[[], bool] = lambda: False) -> None:
         with self._lock:
-            while self._waiting and until not in self._entries:
-                point = self._waiting.popleft()
-                with self._noting(point.name, package := _package(point)):
+            while self._waiting and not is_enough():
+                package, point = self._waiting.popleft()
+                with self._noting(point.name, package):
                     self.add_plugin(point.load(), point.name, package)
 
     @contextmanager
@@ -154,11 +177,33 @@ def registry() -> Registry:
     )
 
 
+def _version(entry: Entry) -> int:
+    return entry.component.version
+
+
 def _package(point: EntryPoint) -> str:
     return point.dist.name if point.dist else "?"
 
 
 def register(component: type[C]) -> type[C]:
-    """Makes a class in a script or notebook available by name. Works as a decorator."""
+    """Make a plugin class in a script or notebook available by name, for this process.
+
+    It works as a decorator. A class of the same kind, name and version replaces an earlier one.
+
+    Parameters
+    ----------
+    component
+        A subclass of `Segmenter`, `Encoder`, `TemplateFuser`, `Matcher` or `ScoreFuser`.
+
+    Returns
+    -------
+    type
+        The same class.
+
+    Raises
+    ------
+    PluginError
+        If the class is incomplete, or an installed package has its name.
+    """
     registry().register(component)
     return component

@@ -13,7 +13,8 @@ class UnitResult:
     score: float
     """The evidence of this eye alone."""
     distance: float
-    """The fractional Hamming distance, averaged over the template's parts."""
+    """The fractional Hamming distance, averaged over the parts that hold bits. If all are vectors,
+    it is half of 1 minus the cosine, which is likewise 0 for equal codes and at most 1."""
     rotation_degrees: float
     """How far the probe is turned clockwise from the reference."""
     bits: int

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from irisfuse.core.values import Array, Grey, IrisCode, Segmentation
+from irisfuse.core.values import Array, Code, Grey, IrisCode, Segmentation
 
 _PUPIL, _LIMBUS, _HIDDEN = (255, 210, 0), (0, 220, 120), (255, 40, 40)
 _SUBPIXEL_BITS = 4
@@ -33,9 +33,15 @@ def stretched(values: Array) -> Grey:
     return grey
 
 
-def code_picture(code: IrisCode) -> Grey:
-    """Bits in black and white, masked ones in grey; each row of the code is three pixels high."""
-    picture = code.bits * np.uint8(255)
-    if code.mask is not None:
-        picture[~code.mask] = 128
+def code_picture(code: Code) -> Grey:
+    """Bits in black and white, with masked ones in grey, or a vector in shades of grey.
+
+    Each row of the code is three pixels high.
+    """
+    if not isinstance(code, IrisCode):
+        picture = stretched(code / np.abs(code).max())
+    else:
+        picture = code.bits * np.uint8(255)
+        if code.mask is not None:
+            picture[~code.mask] = 128
     return np.repeat(picture.reshape(-1, picture.shape[-1]), 3, axis=0)

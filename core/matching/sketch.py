@@ -1,12 +1,12 @@
 """An eighth of a template's bits, which is enough to tell who is worth comparing in full."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.template import Part, Template, some_bits
 from irisfuse.core.values import Array, Floats, Texture, Unit
@@ -19,36 +19,53 @@ _SHORTLIST_SHARE, _SHORTEST = 1e-3, 256
 
 @dataclass(frozen=True, eq=False)
 class Sketcher:
-    """Neighbouring bits say much the same, so it takes every fourth of the most reliable words."""
+    """Makes the sketches of probes and references.
+
+    Neighbouring bits say much the same, so it takes every fourth bit of the most reliable words.
+    A part whose matcher has no kernel, such as a vector, stays whole.
+    """
 
     positions: Mapping[str, Array]
-    """For each part, the bits that are taken."""
+    """For each part that is cut down, the bits that are taken."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, unit: Unit) -> Self:
         """Ranks words by how little they change when lids hide the outer rows of a texture."""
         canary, rows = pipeline.canary, pipeline.recipe.sheet.rows
-        whole = pipeline.reference(canary, unit).parts
-        changes = {name: np.zeros(part.words.shape[-1]) for name, part in whole.items()}
+        whole = pipeline.reference(canary, unit).bit_parts
+        cut = [name for name, scorer in pipeline.scorers.items() if scorer.has_kernel]
+        changes = {name: np.zeros(whole[name].words.shape[-1]) for name in cut}
         for trial in range(1, _TRIALS + 1):
             pixels, edge = canary.pixels.copy(), rows - rows * trial // (2 * _TRIALS)
             pixels[edge:] = canary.pixels[edge:, ::-1]
-            for name, part in pipeline.reference(Texture(pixels, canary.mask), unit).parts.items():
-                changes[name] += np.bitwise_count(part.words[0, 0] ^ whole[name].words[0, 0])
+            hidden = pipeline.reference(Texture(pixels, canary.mask), unit).bit_parts
+            for name in cut:
+                changes[name] += np.bitwise_count(hidden[name].words ^ whole[name].words)[0, 0]
         return cls({name: _steadiest(changed) for name, changed in changes.items()})
 
     def probe(self, template: Template) -> Template:
         """The sketch at each of the template's rotations."""
-        parts = {}
-        for name, part in template.parts.items():
-            words = some_bits(part.words, self.positions[name])
+        parts = dict(template.parts)
+        for name, positions in self.positions.items():
+            part = template.bit_parts[name]
+            words = some_bits(part.words, positions)
             parts[name] = Part(words, 64 * words.shape[2], part.redundancy)
         return Template(parts)
 
     def bank(self, bank: Bank) -> Bank:
         """The references' sketches."""
-        codes = {name: own.some_bits(self.positions[name]) for name, own in bank.codes.items()}
-        return Bank(bank.size, codes, bank.weights)
+        scorers, indexes = dict(bank.scorers), dict(bank.indexes)
+        for name, scorer in bank.scorers.items():
+            if name in self.positions:
+                indexes[name] = indexes[name].sketch(self.positions[name])
+            elif scorer.scale == "significance":
+                # Significance falls with the root of the bits compared. A whole part is weighed
+                # down to match, or it would choose the shortlist alone.
+                weight = _SHARE**-0.5
+                scorers[name] = replace(
+                    scorer, gain=scorer.gain * weight, offset=scorer.offset * weight
+                )
+        return Bank(bank.size, scorers, indexes)
 
 
 def shortlist_size(references: int) -> int:

@@ -3,6 +3,8 @@
 import os
 import re
 
+import numpy as np
+
 from irisfuse.core.errors import ModelError
 from irisfuse.core.values import Array
 
@@ -56,5 +58,4 @@ class Network:
 
     def __call__(self, batch: Array) -> Array:
         """The network's first output for `batch`, which has the type and shape of its input."""
-        output: Array = self._session.run(None, {self._input: batch})[0]
-        return output
+        return np.asarray(self._session.run(None, {self._input: batch})[0])

@@ -16,6 +16,8 @@ from irisfuse.kit.catalogue import KINDS, list_plugins
 _KIND = click.Choice(list(KINDS))
 _FIGURES = {
     "bits": "{:,} bits",
+    "floats": "{:,} floats",
+    "pair_us": "{:,.1f} microseconds a pair",
     "segment_ms": "{:.1f} ms an image",
     "found": "{:.0%} found",
     "pupil_error_px": "pupil within {:.1f} px",

@@ -9,65 +9,93 @@ from irisfuse.core.extension.checked import blaming
 from irisfuse.core.extension.contracts import Component
 from irisfuse.core.extension.registry import Registry
 from irisfuse.kit.catalogue import find_plugin
-from irisfuse.kit.encoders import EncoderTrial
-from irisfuse.kit.score_fusers import ScoreFuserTrial
-from irisfuse.kit.segmenters import SegmenterTrial
-from irisfuse.kit.template_fusers import TemplateFuserTrial
-from irisfuse.kit.trial import NotApplicableError, Outcome, Trial
+from irisfuse.kit.checks.checker import Checker, CheckResult, NotApplicableError
+from irisfuse.kit.checks.encoders import EncoderChecker
+from irisfuse.kit.checks.matchers import MatcherChecker
+from irisfuse.kit.checks.score_fusers import ScoreFuserChecker
+from irisfuse.kit.checks.segmenters import SegmenterChecker
+from irisfuse.kit.checks.template_fusers import TemplateFuserChecker
 
 Plugin = str | type[Component] | Component
 """A registered name; or a class or an instance, which need not be registered."""
 
-_TRIALS: dict[str, type[Trial[Any]]] = {
-    "segmenter": SegmenterTrial,
-    "encoder": EncoderTrial,
-    "template-fuser": TemplateFuserTrial,
-    "score-fuser": ScoreFuserTrial,
+_CHECKERS: dict[str, type[Checker[Any]]] = {
+    "segmenter": SegmenterChecker,
+    "encoder": EncoderChecker,
+    "template-fuser": TemplateFuserChecker,
+    "matcher": MatcherChecker,
+    "score-fuser": ScoreFuserChecker,
 }
 
 
 @dataclass(frozen=True)
 class Report:
-    """True in an `if` only if no check failed."""
+    """The result of `check_plugin`. It is true in an `if` only if no check failed.
+
+    Attributes
+    ----------
+    name, kind
+        Those of the plugin.
+    checks
+        For each check, its name in `check`, its `status` and the `detail` of a failure.
+    figures
+        Speed and separation on rendered eyes; empty if a check failed.
+    """
 
     name: str
     kind: str
-    checks: tuple[Outcome, ...]
+    checks: tuple[CheckResult, ...]
     figures: dict[str, float]
-    """Speed and separation on rendered eyes; empty if a check failed."""
 
     def __bool__(self) -> bool:
-        return all(outcome.status != "failed" for outcome in self.checks)
+        return all(result.status != "failed" for result in self.checks)
 
 
 def check_plugin(
     plugin: Plugin, kind: str | None = None, parameters: dict[str, Any] | None = None
 ) -> Report:
-    """Checks the plugin against its contract, and measures it."""
-    trial = trial_of(plugin, kind, parameters)
-    outcomes = [trial.run(check) for check in trial.checks]
+    """Check a plugin against its contract, and measure it on rendered eyes.
+
+    Parameters
+    ----------
+    plugin
+        A registered name; or a class or an instance, which need not be registered.
+    kind
+        Needed only if plugins of two kinds have that name.
+    parameters
+        Values to use in place of the plugin's defaults.
+
+    Returns
+    -------
+    Report
+        How each check went, and the figures.
+    """
+    checker = checker_for(plugin, kind, parameters)
+    results = [checker.run(check) for check in checker.checks]
     figures = {}
-    if all(outcome.status != "failed" for outcome in outcomes):
+    if all(result.status != "failed" for result in results):
         try:
-            with blaming(trial.component):
-                figures = {key: value for key, value in trial.figures().items() if isfinite(value)}
+            with blaming(checker.component):
+                figures = {
+                    key: value for key, value in checker.figures().items() if isfinite(value)
+                }
         except NotApplicableError:
             pass
         except IrisFuseError as error:
-            outcomes.append(Outcome("measurement", "failed", str(error)))
-    return Report(trial.component.name, trial.component.kind, tuple(outcomes), figures)
+            results.append(CheckResult("measurement", "failed", str(error)))
+    return Report(checker.component.name, checker.component.kind, tuple(results), figures)
 
 
-def trial_of(
+def checker_for(
     plugin: Plugin, kind: str | None = None, parameters: dict[str, Any] | None = None
-) -> Trial[Any]:
+) -> Checker[Any]:
     """The checks of the plugin's kind, ready to run on it."""
     given = find_plugin(plugin, kind) if isinstance(plugin, str) else plugin
     component = type(given) if isinstance(given, Component) else given
     # A registry of its own refuses a malformed class, and leaves the real one as it is.
     Registry().add(component, "")
-    trial = _TRIALS[component.kind]
+    checker = _CHECKERS[component.kind]
     if parameters or not isinstance(given, Component):
         own = dict(given) if isinstance(given, Component) else {}
-        given = trial.build(component, own | (parameters or {}))
-    return trial(given)
+        given = checker.build(component, own | (parameters or {}))
+    return checker(given)

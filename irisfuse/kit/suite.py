@@ -4,11 +4,26 @@ from typing import Any, ClassVar
 
 import pytest
 
-from irisfuse.kit.checking import Plugin, trial_of
+from irisfuse.kit.checking import Plugin, checker_for
 
 
 class ContractTests:
-    """Subclass it as `class TestMine(ContractTests): plugin = "mine"` for one test a check."""
+    """A base class that gives pytest one test for each check of a plugin's contract.
+
+    Attributes
+    ----------
+    plugin
+        A registered name, a class or an instance.
+    kind
+        Needed only if plugins of two kinds have that name.
+    parameters
+        Values to use in place of the plugin's defaults.
+
+    Examples
+    --------
+    >>> class TestMine(ContractTests):
+    ...     plugin = "mine"
+    """
 
     plugin: ClassVar[Plugin]
     kind: ClassVar[str | None] = None
@@ -17,14 +32,14 @@ class ContractTests:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """Gives `test_contract` the checks of the plugin's kind."""
         if metafunc.function.__name__ == "test_contract":
-            trial = trial_of(self.plugin, self.kind, self.parameters)
-            cases = [(trial, check) for check in trial.checks]
-            metafunc.parametrize(("trial", "check"), cases, ids=trial.checks)
+            checker = checker_for(self.plugin, self.kind, self.parameters)
+            cases = [(checker, check) for check in checker.checks]
+            metafunc.parametrize(("checker", "check"), cases, ids=checker.checks)
 
-    def test_contract(self, trial: Any, check: str) -> None:
-        """One check."""
-        outcome = trial.run(check)
-        if outcome.status == "skipped":
-            pytest.skip(outcome.detail)
-        if outcome.status == "failed":
-            pytest.fail(outcome.detail, pytrace=False)
+    def test_contract(self, checker: Any, check: str) -> None:
+        """Runs one check, and fails or skips with its reason."""
+        result = checker.run(check)
+        if result.status == "skipped":
+            pytest.skip(result.detail)
+        if result.status == "failed":
+            pytest.fail(result.detail, pytrace=False)

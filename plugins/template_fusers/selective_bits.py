@@ -8,7 +8,6 @@ from pydantic import Field, field_validator
 
 from irisfuse.core.errors import InputError, ModelError
 from irisfuse.core.extension.contracts import State, TemplateFuser
-from irisfuse.core.matching.comparison import Bank
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array, Floats, IrisCode
 from irisfuse.plugins.template_fusers.concatenate import joined
@@ -54,10 +53,10 @@ class SelectiveBitsFuser(TemplateFuser):
             )
         order = np.argsort(eyes, kind="stable")
         # A budget that is too large is refused before the work.
-        self.shares([part.bit_count for part in probes[0].parts.values()])
+        self.shares([part.bit_count for part in probes[0].bit_parts.values()])
         state = {}
         for name in probes[0].parts:
-            intra, inter = agreement([probes[i].parts[name] for i in order], eyes[order])
+            intra, inter = agreement([probes[i].bit_parts[name] for i in order], eyes[order])
             reliability = intra / (1 if self.reliability == "printed" else 2) + (1 - inter) / 2
             state[f"reliability/{name}"] = reliability.astype(np.float32)
             state[f"ranking/{name}"] = np.argsort(-reliability, kind="stable").astype(np.int32)
@@ -99,17 +98,19 @@ def agreement(probes: Sequence[Part], eyes: Array) -> Floats:
     """
     from scipy.sparse import csr_array
 
-    templates = [Template({"code": probe}) for probe in probes]
+    from irisfuse.core.matching.hamming import best_counts, laid_out
+
     rotations = len(probes[0].words)
     upright = np.concatenate([_signs(probe, [rotations // 2]) for probe in probes])
     surplus, pairs = np.zeros((2, upright.shape[1]), np.int64), np.zeros((2, 1), np.int64)
     for start in range(0, len(probes), _BATCH):
         first, stop = max(start - _NEIGHBOURS, 0), start + _BATCH
-        shifts = Bank.of(templates[first:stop]).compare(templates[start:stop])["code"].shift
-        for probe, shift in enumerate(shifts, start):
+        words = np.stack([probe.words[rotations // 2] for probe in probes[first:stop]])
+        *_, best = best_counts(probes[start:stop], laid_out(words), len(words), workers=None)
+        for probe, rotation in enumerate(best, start):
             # One row for each rotation at which genuine, or impostor, references fit best.
             impostor = eyes[first:probe] != eyes[probe]
-            keys = impostor * rotations + shift[: probe - first] + rotations // 2
+            keys = impostor * rotations + rotation[: probe - first]
             used, rows = np.unique(keys, return_inverse=True)
             members = (np.ones(len(rows), np.int16), (rows, np.arange(first, probe)))
             votes = csr_array(members, shape=(len(used), len(probes))) @ upright

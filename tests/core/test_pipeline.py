@@ -3,7 +3,7 @@ import pytest
 
 import irisfuse
 from irisfuse import InputError, Pipeline, PluginError, Recipe, Scene, render_eye
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.sketch import Sketcher, shortlist
 
 PIPELINE = irisfuse.open_model().pipeline
@@ -50,10 +50,13 @@ def test_sketches_are_an_eighth_of_the_size_and_put_the_owner_first(eyes, recipe
     def texture(person, sample):
         return pipeline.capture(eyes / f"{person:03d}/left/{sample}.png").texture
 
-    bank = Bank.of([pipeline.reference(texture(person, 1), "left") for person in people])
+    bank = Bank.of(
+        [pipeline.reference(texture(person, 1), "left") for person in people], pipeline.scorers
+    )
     probes = [pipeline.probe(texture(person, 2), "left") for person in people]
     small = sketcher.bank(bank)
-    assert all(small.codes[p].shape[1] < 0.14 * bank.codes[p].shape[1] for p in pipeline.parts)
+    for part in pipeline.parts:
+        assert small.indexes[part].codes.shape[1] < 0.14 * bank.indexes[part].codes.shape[1]
     scores = sum(part.score for part in small.compare(list(map(sketcher.probe, probes))).values())
     np.testing.assert_array_equal(scores.argmax(axis=1), range(13))
 

@@ -3,7 +3,7 @@ import pytest
 
 import irisfuse
 from irisfuse import Scene, render_eye, render_sample
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 
 PIPELINE = irisfuse.open_model().pipeline
 
@@ -37,7 +37,7 @@ def test_an_iris_keeps_its_identity_in_another_scene(change):
         sheet = PIPELINE.recipe.sheet
         return PIPELINE.probe(sheet.corrected(sheet.unwrap(eye.image, eye.truth)), "left")
 
-    bank = Bank.of([probe(render_eye(identity)) for identity in (1, 2)])
+    bank = Bank.of([probe(render_eye(identity)) for identity in (1, 2)], PIPELINE.scorers)
     shown = probe(render_eye(1, Scene(seed=1, **change)))
     own, other = bank.compare([shown])["masek"].distance[0]
     assert own < 0.3 and other > 0.42

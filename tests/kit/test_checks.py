@@ -18,7 +18,7 @@ from irisfuse import (
     block_mean,
 )
 from irisfuse.kit.catalogue import find_plugin
-from irisfuse.kit.checking import check_plugin, trial_of
+from irisfuse.kit.checking import check_plugin, checker_for
 from irisfuse.kit.suite import ContractTests
 
 CALLS = count()
@@ -116,7 +116,7 @@ FAULTS = [
 
 @pytest.mark.parametrize(("check", "cause", "faulty"), FAULTS)
 def test_a_fault_fails_its_check(check, cause, faulty):
-    outcome = trial_of(faulty).run(check)
+    outcome = checker_for(faulty).run(check)
     assert outcome.status == "failed"
     assert cause in outcome.detail
 
@@ -152,7 +152,7 @@ def test_a_segmenter_that_works_only_on_files_is_skipped():
 
 def test_the_pytest_suite_fails_with_the_cause():
     with pytest.raises(pytest.fail.Exception, match="changed its input"):
-        ContractTests().test_contract(trial_of(encoder(overwriting)), "inputs")
+        ContractTests().test_contract(checker_for(encoder(overwriting)), "inputs")
 
 
 class TestTheSuiteRunsEveryCheck(ContractTests):

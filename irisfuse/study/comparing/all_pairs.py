@@ -9,7 +9,7 @@ import numpy as np
 
 from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.imaging.sheet import RubberSheet
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.pipeline import Encoded, Pipeline
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.runtime.processes import process_map
@@ -63,7 +63,7 @@ class References:
             bank = None
             if any(templates):
                 canary = pipeline.reference(pipeline.canary, unit)
-                bank = Bank.of([template or canary for template in templates])
+                bank = Bank.of([template or canary for template in templates], pipeline.scorers)
             shown = np.array([unit in sample.photos for sample in samples], bool)
             sides.append(cls(pipeline, unit, bank, shown, np.array([*map(bool, templates)], bool)))
         return sides
@@ -129,10 +129,10 @@ def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) 
     planes = np.full((2, len(pipeline.parts), stop - start, stop), np.nan, np.float32)
     planes[0][:, side.shown[start:stop, None] & side.shown[:stop]] = FAILED
     if side.bank and (probes := [template for template in templates if template]):
-        outcome = side.bank.compare(probes, pipeline.recipe.scale, stop, workers=1)
+        outcome = side.bank.compare(probes, stop=stop, workers=1)
         rows, usable = side.usable[start:stop], side.usable[:stop]
         for index, part in enumerate(outcome.values()):
-            for plane, values in zip(planes[:, index], (part.score, part.quality), strict=True):
+            for plane, values in zip(planes[:, index], (part.score, part.coverage), strict=True):
                 plane[rows] = np.where(usable, values, plane[rows])
     return planes
 

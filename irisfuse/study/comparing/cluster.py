@@ -31,8 +31,7 @@ class Cluster:
 
     def check_plugins(self, pipeline: Pipeline) -> None:
         """Raises unless every worker has the releases of the pipeline's plugins that we have."""
-        stages = [*pipeline.encoders.values(), *pipeline.template_fusers.values()]
-        wanted = {(stage.kind, stage.name) for stage in (pipeline.segmenter, *stages)}
+        wanted = {(stage.kind, stage.name) for stage in pipeline.components}
         ours = _releases(wanted)
         for worker, theirs in self.client.run(_releases, wanted, on_error="return").items():
             for what, release in ours.items():

@@ -48,7 +48,7 @@ class SlicedPipeline(Pipeline):
         return self._sliced(super().probe(texture, unit, encoded))
 
     def _sliced(self, template: Template) -> Template:
-        (whole,) = template.parts.values()
+        (whole,) = template.bit_parts.values()
         code, edges, parts = whole.unpack(), self.edges, []
         planes = np.stack([code.bits] if code.mask is None else [code.bits, code.mask])
         for ordered in (planes, planes.take(self.ranking, axis=2)):
@@ -84,7 +84,9 @@ def reliability_map(scorer: PairScorer) -> Array:
     pipeline = scorer.pipeline
     assert isinstance(pipeline, SlicedPipeline)
     (part,) = pipeline.encoders
-    return pipeline.reliability.reshape(pipeline.encode(part, pipeline.canary).bits.shape)
+    code = pipeline.encode(part, pipeline.canary)
+    assert isinstance(code, IrisCode)
+    return pipeline.reliability.reshape(code.bits.shape)
 
 
 def bit_study(scorer: PairScorer, blocks: Sequence[Pairs]) -> Mapping[str, Any]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -100,10 +99,8 @@ class Experiment:
         """Each method's stages, built, so that a mistake in one shows before any work is done."""
         found = []
         for method, contender in zip(self.methods, self.contenders, strict=True):
-            pipeline = Pipeline.of(method.recipe)
-            fusers: list[Component] = [*islice(pipeline.template_fusers.values(), 1)]
-            fusers += [contender.fusion.fuser] if contender.fusion else []
-            found.append([pipeline.segmenter, *pipeline.encoders.values(), *fusers])
+            fusers = [contender.fusion.fuser] if contender.fusion else []
+            found.append([*Pipeline.of(method.recipe).components, *fusers])
         return found
 
     @cached_property
@@ -154,10 +151,9 @@ class Experiment:
     def recipes(self) -> dict[str, Any]:
         """Each method's recipe, with every parameter written out."""
         recipes = {}
-        for method, components in zip(self.methods, self.components, strict=True):
-            stages: dict[str, Any] = {c.kind.replace("-", "_"): c for c in components}
-            stages["encoders"] = [c for c in components if c.kind == "encoder"]
-            del stages["encoder"]
-            exact = method.recipe.changed(**stages).model_dump(mode="json")
+        for method, contender in zip(self.methods, self.contenders, strict=True):
+            fuser = contender.fusion.fuser if contender.fusion else method.recipe.score_fuser
+            recipe = Pipeline.of(method.recipe).exact_recipe.changed(score_fuser=fuser)
+            exact = recipe.model_dump(mode="json")
             recipes[method.name] = {"units": method.units, "guard": method.guard, "recipe": exact}
         return recipes

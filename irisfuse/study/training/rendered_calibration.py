@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from irisfuse.core.errors import ModelError
-from irisfuse.core.extension.contracts import ScoreFuser
+from irisfuse.core.extension.contracts import ScoreFuser, is_untrained
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.model import Model
@@ -19,7 +19,6 @@ from irisfuse.datasets.rendered import render_sample
 from irisfuse.study.comparing.captures import Captures
 from irisfuse.study.comparing.raw_texture import RawTexture
 from irisfuse.study.comparing.samples import samples_of
-from irisfuse.study.training.fitting import learns
 from irisfuse.study.training.impostors import Impostors, by_pattern, calibration_of, two_eye_pairs
 
 MARGIN = 1.5
@@ -32,15 +31,16 @@ _CAMERAS = (((160, 120), 0.5), ((280, 210), 0.5))
 def calibrate_on_rendered_eyes(recipe: Recipe) -> Model:
     """The recipe's model. The eyes come with their true boundaries, so no segmenter runs."""
     pipeline, fuser = Pipeline.of(recipe), recipe.score_fuser.build(ScoreFuser)
-    stages = [*pipeline.encoders.values(), *pipeline.template_fusers.values()]
-    learners = [stage.name for stage in stages if stage.needs_fitting] + [fuser.name] * learns(
-        fuser
-    )
+    learners = [stage.name for stage in (*pipeline.components, fuser) if is_untrained(stage)]
+    learners += [fuser.name] * (not fuser.monotone)
     if learners:
         raise ModelError(
             f"The recipe can't be used as it is, because {learners[0]!r} learns from data. "
             "Make a model of it first: irisfuse train DATASET --recipe RECIPE --out MODEL."
         )
+    sheet = pipeline.recipe.sheet
+    textures = [raw.corrected(sheet) for raw in _textures(sheet, *_CAMERAS[-1])[:_EYES]]
+    pipeline = pipeline.scaled(textures, np.arange(len(textures)), [UNITS[0]] * len(textures))
     groups = [_impostors(pipeline, *camera) for camera in _CAMERAS]
     return Model(pipeline, Fusion(fuser), calibration_of(Fusion(fuser), groups, MARGIN))
 

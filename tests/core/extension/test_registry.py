@@ -124,7 +124,7 @@ def test_a_script_may_redefine_its_own_class_but_not_take_a_name(install):
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        ("texture.pixels > 128", "returned a ndarray, not an IrisCode"),
+        ("texture.pixels > 128", "returned a bool array, not an IrisCode"),
         ("IrisCode(texture.pixels)", "bits of type float32"),
         ("IrisCode(texture.pixels > 128, texture.mask[1:])", r"a mask of shape \(63, 512\)"),
         ("IrisCode(texture.pixels[texture.mask] > 128)", "returned bits of shape .* after"),

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irisfuse.core.errors import InputError, ModelError
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.template import Part, Template
@@ -109,7 +109,7 @@ def test_a_fused_probe_finds_its_turned_reference():
     pixels = np.random.default_rng(0).normal(128, 20, (3, 64, 512)).astype(np.float32)
     textures = [Texture(one, np.ones((64, 512), bool)) for one in pixels]
     pipeline = Pipeline.of(recipe).fitted(textures * 2, np.arange(6) % 3, ["left"] * 6)
-    bank = Bank.of([pipeline.reference(texture, "left") for texture in textures])
+    bank = Bank.of([pipeline.reference(texture, "left") for texture in textures], pipeline.scorers)
     outcome = bank.compare([pipeline.probe(textures[0].turned(6), "left")])["selective-bits"]
     assert (outcome.bit_count, outcome.distance[0, 0], outcome.shift[0, 0]) == (6336, 0, -3)
     assert outcome.distance[0, 1:].min() > 0.35

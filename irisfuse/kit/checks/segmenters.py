@@ -13,16 +13,16 @@ from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.values import Contour, Grey, Segmentation, turn
 from irisfuse.datasets.rendered import RenderedEye
-from irisfuse.kit.eyes import rendered_eyes
-from irisfuse.kit.trial import NotApplicableError, Trial, require, seconds_each
+from irisfuse.kit.checks.checker import Checker, NotApplicableError, require, seconds_each
+from irisfuse.kit.checks.eyes import rendered_eyes
 
 _EYES = 18
 
 
-class SegmenterTrial(Trial[Segmenter]):
+class SegmenterChecker(Checker[Segmenter]):
     """Tries it on eyes, and on images of other sizes that show none."""
 
-    checks = (*Trial.checks, "geometry", "rotation", "masks")
+    checks = (*Checker.checks, "geometry", "rotation", "masks")
 
     @classmethod
     def build(cls, component: type[Segmenter], parameters: dict[str, Any]) -> Segmenter:

@@ -28,7 +28,7 @@ class NotApplicableError(IrisFuseError):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckResult:
     """How one check went."""
 
     check: str
@@ -36,7 +36,7 @@ class Outcome:
     detail: str = ""
 
 
-class Trial(ABC, Generic[C]):
+class Checker(ABC, Generic[C]):
     """One component under test. Each name in `checks` has a method check_<name>."""
 
     checks: ClassVar[tuple[str, ...]] = ("shapes", "determinism", "inputs", "state")
@@ -70,16 +70,16 @@ class Trial(ABC, Generic[C]):
         """The component as the checks use it."""
         return self.fit()
 
-    def run(self, check: str) -> Outcome:
+    def run(self, check: str) -> CheckResult:
         """Runs one check."""
         try:
             with blaming(self.component):
                 getattr(self, f"check_{check}")()
         except NotApplicableError as reason:
-            return Outcome(check, "skipped", str(reason))
+            return CheckResult(check, "skipped", str(reason))
         except IrisFuseError as error:
-            return Outcome(check, "failed", str(error))
-        return Outcome(check, "passed")
+            return CheckResult(check, "failed", str(error))
+        return CheckResult(check, "passed")
 
     def answers(self, component: C, workers: int = 1) -> list[object]:
         """Its answers to copies of all the inputs."""

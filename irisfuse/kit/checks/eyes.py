@@ -9,7 +9,7 @@ import numpy as np
 
 from irisfuse.core.fusion.separation import SortedScores, auc, d_prime
 from irisfuse.core.imaging.sheet import RubberSheet
-from irisfuse.core.matching.comparison import Bank
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.values import UNITS, Array, Bools, Floats, Segmentation, Texture, Unit
 from irisfuse.datasets.rendered import RenderedEye, render_sample
@@ -32,12 +32,12 @@ class Eyes:
         return np.asarray(2 * self.subjects + [UNITS.index(unit) for unit in self.units])
 
     def scores(self, pipeline: Pipeline, unit: Unit) -> tuple[Floats, Floats, Array]:
-        """For each pair of that unit's images: the first part's score and quality; the subjects."""
+        """For each pair of that unit's images: the score, the coverage and the two subjects."""
         chosen = [index for index, other in enumerate(self.units) if other == unit]
         probes = [pipeline.probe(self.textures[index], unit) for index in chosen]
-        part = Bank.of(probes).compare(probes)[pipeline.parts[0]]
+        part = Bank.of(probes, pipeline.scorers).compare(probes)[pipeline.parts[0]]
         pairs = np.triu_indices(len(chosen), 1)
-        return part.score[pairs], part.quality[pairs], self.subjects[chosen][np.transpose(pairs)]
+        return part.score[pairs], part.coverage[pairs], self.subjects[chosen][np.transpose(pairs)]
 
     def separation(self, pipeline: Pipeline) -> dict[str, float]:
         """How well the pipeline tells these eyes apart."""

@@ -4,20 +4,20 @@ from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
-from irisfuse.core.extension.checked import checked_code
+from irisfuse.core.extension.checked import checked_bits
 from irisfuse.core.extension.contracts import TemplateFuser
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Choice, Recipe
 from irisfuse.core.values import UNITS, IrisCode
-from irisfuse.kit.codes import CodeTrial
-from irisfuse.kit.eyes import rendered_eyes
-from irisfuse.kit.trial import require
+from irisfuse.kit.checks.checker import require
+from irisfuse.kit.checks.codes import CodeChecker
+from irisfuse.kit.checks.eyes import rendered_eyes
 
 Codes = dict[str, IrisCode]
 
 
-class TemplateFuserTrial(CodeTrial[TemplateFuser]):
-    """Tries it on two masked codes of different lengths."""
+class TemplateFuserChecker(CodeChecker[TemplateFuser]):
+    """Tries a template fuser on two masked codes of different lengths."""
 
     rotation_advice = "Treat each rotation, a row of the input, alike and apart from the others."
     encoders: ClassVar = ("masek", {"name": "masek", "wavelength": 32, "step": 2})
@@ -29,20 +29,20 @@ class TemplateFuserTrial(CodeTrial[TemplateFuser]):
         return replace(self._unfused, recipe=recipe, template_fusers=fusers)
 
     def fit(self) -> TemplateFuser:
-        """Fitted on the left training eyes."""
+        """The fuser, fitted on the left training eyes if it learns."""
         return self.trained().template_fusers["left"]
 
     def inputs(self) -> list[Codes]:
-        """Probes, and a reference."""
+        """The codes of three probes and of one reference."""
         textures = rendered_eyes().textures
         templates = [self._unfused.probe(texture, "left") for texture in textures[:3]]
         templates.append(templates[0].upright())
-        return [{name: part.unpack() for name, part in t.parts.items()} for t in templates]
+        return [{name: part.unpack() for name, part in t.bit_parts.items()} for t in templates]
 
     def call(self, component: TemplateFuser, given: Codes) -> IrisCode:
         """The fused code."""
         rotations = len(given["masek"].bits)
-        code = checked_code(component, component.fuse(given))
+        code = checked_bits(component, component.fuse(given))
         require(
             code.bits.shape[:-1] == (rotations,),
             f"It returned bits of shape {code.bits.shape}, not ({rotations} rotations, bits).",

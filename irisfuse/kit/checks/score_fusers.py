@@ -11,16 +11,16 @@ from irisfuse.core.fusion.guard_probe import count_inversions
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.values import UNITS, Floats
-from irisfuse.kit.eyes import rendered_eyes, separation
-from irisfuse.kit.trial import NotApplicableError, Trial, require, seconds_each
+from irisfuse.kit.checks.checker import Checker, NotApplicableError, require, seconds_each
+from irisfuse.kit.checks.eyes import rendered_eyes, separation
 
 _TIMED_ROWS = 20_000
 
 
-class ScoreFuserTrial(Trial[ScoreFuser]):
+class ScoreFuserChecker(Checker[ScoreFuser]):
     """Tries it on two sources, as a gallery with one encoder has."""
 
-    checks = (*Trial.checks, "rows", "missing", "direction", "extremes", "monotone", "saturates")
+    checks = (*Checker.checks, "rows", "missing", "direction", "extremes", "monotone", "saturates")
 
     def fit(self, training: LabelledScores | None = None) -> ScoreFuser:
         """Fitted on simulated scores, or on the given ones."""

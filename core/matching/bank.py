@@ -1,0 +1,44 @@
+"""Many references, ready to be compared with probes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from irisfuse.core.matching.comparison import Comparison, Index
+from irisfuse.core.matching.scorer import Scorer
+from irisfuse.core.template import Template
+from irisfuse.core.values import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    """References of one pipeline and unit, with each part laid out for its matcher."""
+
+    size: int
+    scorers: Mapping[str, Scorer]
+    indexes: Mapping[str, Index]
+
+    @classmethod
+    def of(cls, templates: Sequence[Template], scorers: Mapping[str, Scorer]) -> Self:
+        """A bank of one or more templates. `scorers` are those of the pipeline that made them."""
+        stored = b"".join(template.to_bytes() for template in templates)
+        return cls.from_records(np.frombuffer(stored, templates[0].record_type), scorers)
+
+    @classmethod
+    def from_records(cls, records: Array, scorers: Mapping[str, Scorer]) -> Self:
+        """A bank of stored templates, which are an array of `Template.record_type`."""
+        indexes = {name: scorer.index(records[name]) for name, scorer in scorers.items()}
+        return cls(len(records), scorers, indexes)
+
+    def compare(
+        self, probes: Sequence[Template], *, stop: int | None = None, workers: int | None = None
+    ) -> dict[str, Comparison]:
+        """Compares each probe with the first `stop` references, or all, part by part."""
+        stop = self.size if stop is None else min(stop, self.size)
+        found = {}
+        for name, index in self.indexes.items():
+            found[name] = index.search([probe.parts[name] for probe in probes], stop, workers)
+            self.scorers[name].rescale(found[name].score)
+        return found
