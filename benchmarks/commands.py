@@ -19,7 +19,7 @@ from irisfuse.study.comparing.captures import Captures
 from irisfuse.study.comparing.samples import samples_of
 
 PROGRAM = Path(sys.executable).with_name("irisfuse")
-LIBRARIES = "import click, cv2, numba, numpy, onnxruntime, pluggy, pydantic, sqlite3, PIL.Image"
+LIBRARIES = "import click, cv2, numpy, onnxruntime, pluggy, pydantic, sqlite3, PIL.Image"
 
 
 def beside(job: str, ours: list[object], name: str, theirs: list[object], rounds: int) -> None:

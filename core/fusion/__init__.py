@@ -10,12 +10,13 @@ from irisfuse.core.errors import ModelError
 from irisfuse.core.extension.checked import blaming, broken
 from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.fusion.guard import Guard
-from irisfuse.core.fusion.guard_probe import count_inversions
+from irisfuse.core.fusion.guard_fitting import Fuse, fit_guard
 from irisfuse.core.runtime.blas import one_blas_thread
 from irisfuse.core.values import Array, Bools, Floats
 
 _GUARD_SAMPLE = 2000
 _SORTED = 32_768
+_TRIALS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Fusion:
             bare = cls(fuser.with_state(fuser.fit(training)) if fuser.needs_fitting else fuser)
             if bare.fuser.monotone and not count_inversions(bare.raw, training):
                 return bare
-        return cls(bare.fuser, Guard.fit(bare.raw, *_guard_sample(training)).state)
+        return cls(bare.fuser, fit_guard(bare.raw, *_guard_sample(training)))
 
     def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
         """(rows, sources) to (rows,), never lower for a row that is more alike on every source.
@@ -60,6 +61,22 @@ class Fusion:
     @cached_property
     def _guard(self) -> Guard:
         return Guard(self.guard)
+
+
+def count_inversions(fuse: Fuse, rows: LabelledScores) -> int:
+    """Count, in a sample of the rows, those that rank lower once some of their scores rise."""
+    rng = np.random.default_rng(0)
+    classes = np.flatnonzero(rows.genuine), np.flatnonzero(~rows.genuine)
+    some = np.concatenate([rng.choice(each, _TRIALS * bool(len(each))) for each in classes])
+    some = some[np.isfinite(rows.scores[some]).any(axis=1)]
+    if not len(some):
+        return 0
+    scores = rows.scores[some].astype(float)
+    quality = None if rows.quality is None else rows.quality[some]
+    finite = np.where(np.isfinite(scores), scores, 0)
+    steps = np.abs(finite - rng.permutation(finite)) * (rng.random(scores.shape) < 0.5)
+    steps *= 10 ** rng.uniform(-2, 1, (len(some), 1))
+    return int((fuse(scores + steps, quality) < fuse(scores, quality)).sum())
 
 
 def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Floats]:

@@ -1,141 +1,143 @@
-"""Functions that numba compiles once and keeps on disk, with a word to whoever waits for that."""
+"""Functions that numba compiles once and keeps on disk.
 
+Loading numba takes a quarter of a second, which is far more than a verification's comparisons do.
+So it is imported only when a compiled function is first called, and small jobs ask
+`worth_compiling` whether they had better do without.
+"""
+
+import hashlib
 import logging
+import math
+import threading
 from collections.abc import Callable
-from functools import cache
-from importlib import import_module
-from typing import Any, ClassVar, Literal, TypeVar, cast
-
-import numba
-from numba.core import types
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
-from numba.extending import intrinsic
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any, Literal, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-MODULES = (
-    "fusion.guard_kernel",
-    "matching.hamming.direct",
-    "matching.hamming.sliced",
-    "matching.hamming.slices",
-    "matching.hamming.tally_plan",
-)
-"""Those with compiled functions. The first use compiles them all, so that no later one waits."""
+_COMPILING = "Compiling for this processor, which takes a few seconds."
+_NOT_KEPT = "The compiled code can't be kept: set NUMBA_CACHE_DIR to a writable folder."
 
-_KEPT = "Compiling for this processor. It takes a few seconds, and the result is kept."
-_NOT_KEPT = (
-    "Compiling for this processor, which takes a few seconds. There is no folder to keep the "
-    "result in: set NUMBA_CACHE_DIR to a writable one."
-)
+_patience = 0.12
+"""The seconds that this process may still spend on work that compiled code would do faster."""
+_unregistered: list[Callable[..., Any]] = []
+_lock = threading.Lock()
 
 
-def reads(dtype: str, dimensions: int = 1, layout: Literal["C", "A"] = "C") -> Any:
-    """The type of an array that is only read. With layout "A" it need not be contiguous."""
-    return types.Array(getattr(types, dtype), dimensions, layout, readonly=True)
+def worth_compiling(seconds: float) -> bool:
+    """Whether to use compiled code for a job that would take about `seconds` without it.
+
+    The answer is no until such jobs have cost half as much as loading numba, and yes from then on.
+    """
+    global _patience
+    _patience -= seconds
+    return _patience < 0
 
 
-def writes(dtype: str, dimensions: int = 1) -> Any:
-    """The type of a contiguous array that is written to."""
-    return types.Array(getattr(types, dtype), dimensions, "C")
+def prefer_compiled() -> None:
+    """Make `worth_compiling` say yes from now on, because much work is about to come."""
+    worth_compiling(math.inf)
 
 
-def compiled(*arguments: Any, makes_arrays: bool = False) -> Callable[[F], F]:
-    """Makes a function into machine code that frees the GIL, for arguments of these types alone.
+def reads(dtype: str, dimensions: int = 1, layout: Literal["C", "A"] = "C") -> str:
+    """The numba type of an array that is only read. With layout "A" it need not be contiguous."""
+    return f"Array({dtype}, {dimensions}, {layout!r}, readonly=True)"
 
-    One that makes no arrays loads without numba's runtime, which takes 30 ms to start.
+
+def writes(dtype: str, dimensions: int = 1) -> str:
+    """The numba type of a contiguous array that is written to."""
+    return f"Array({dtype}, {dimensions}, 'C')"
+
+
+def compiled(*arguments: str) -> Callable[[F], F]:
+    """Make a function run as machine code that frees the GIL, for arguments of these numba types.
+
+    Its `inlined` pieces must lie in its own folder. `inspect.unwrap` gives the plain function.
     """
 
     def decorate(function: F) -> F:
-        return cast("F", _Compiled(function, arguments, makes_arrays))
+        ready: list[Callable[..., Any]] = []
+
+        @wraps(function)
+        def call(*given: Any) -> Any:
+            if not ready:
+                with _lock:
+                    ready[:] = ready or [_machine_code(function, f"({', '.join(arguments)},)")]
+            return ready[0](*given)
+
+        return cast("F", call)
 
     return decorate
 
 
 def inlined(function: F) -> F:
-    """`function` as a piece of `compiled` ones. It can't make an array.
-
-    numba compiles again when the file of a `compiled` function changes, but not that of a piece.
-    """
-    return cast("F", _njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
+    """Let `compiled` functions call `function`, whose code then becomes part of theirs."""
+    _unregistered.append(function)
+    return function
 
 
-def _njit(function: Callable[..., Any], **options: Any) -> Any:
-    return cast("Any", numba).njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+def popcount(word: Any) -> int:
+    """The number of set bits in a 64-bit integer: one instruction in compiled code."""
+    return int(word).bit_count()
 
 
-def _type_popcount(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda context, code, signature, words: code.ctpop(words[0])
+def _machine_code(function: Callable[..., Any], signature: str) -> Any:
+    """Load the function from numba's cache, or else compile it."""
+    prefer_compiled()
+    numba = _numba()
+    while _unregistered:
+        _register(_unregistered.pop())
+    # numba files code under its function's name, and misses any change to the pieces. With a
+    # digest of all their sources in that name, an upgrade or an edit never finds old code.
+    named = FunctionType(function.__code__, function.__globals__)
+    named.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    options = {"nogil": True, "error_model": "numpy"}
+    with suppress(Exception):
+        return numba.njit(signature, cache=True, **options)(named)
+    with suppress(Exception):  # unpickling a damaged cache can raise anything
+        numba.njit(cache=True)(named).recompile()  # empties the function's cache
+        return numba.njit(signature, cache=True, **options)(named)
+    uncached = numba.njit(signature, **options)(named)
+    _announce(_NOT_KEPT)
+    return uncached
 
 
-popcount: Any = intrinsic(_type_popcount)
-"""The set bits of a 64-bit integer, in compiled code."""
+@cache
+def _numba() -> Any:
+    """Import numba, and teach it `popcount`."""
+    import numba
+    from numba.extending import intrinsic, overload
+
+    def typed(_: Any, word: Any) -> Any:
+        return numba.int64(word), lambda context, code, signature, words: code.ctpop(words[0])
+
+    instruction: Any = intrinsic(typed)
+    overload(popcount, inline="always")(lambda word: lambda word: instruction(word))
+    return numba
 
 
-class _Loading:
-    """A numba context that is only made ready to load code, and not to compile any.
+def _register(piece: Callable[..., Any]) -> None:
+    """numba asks for a piece only when it compiles, so that is when the user is told to wait."""
+    from numba.extending import overload
 
-    numba's own `refresh` imports its whole library and SciPy's BLAS: a third of a `verify`.
-    """
+    def implementation(*types: Any) -> Callable[..., Any]:
+        _announce(_COMPILING)
+        return piece
 
-    def __init__(self, context: Any, makes_arrays: bool) -> None:
-        self._context, self._makes_arrays = context, makes_arrays
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
-
-    def refresh(self) -> None:
-        if self._makes_arrays:
-            rtsys.initialize(self._context)
+    # With constant arguments kept as literals, LLVM unrolls the loops that they bound.
+    options: Any = {"forceinline": True, "error_model": "numpy"}
+    overload(piece, jit_options=options, strict=False, prefer_literal=True)(implementation)
 
 
-class _QuickCache(FunctionCache):
-    makes_arrays = True
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        context = _Loading(target_context, self.makes_arrays)
-        found = super().load_overload(sig, context)  # type: ignore[no-untyped-call]
-        if found is None:
-            _announce(_KEPT)
-        return found
+@cache
+def _digest(folder: Path) -> str:
+    sources = [*sorted(folder.glob("*.py")), Path(__file__)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:12]
 
 
 @cache
 def _announce(message: str) -> None:
     logging.getLogger("irisfuse").warning(message)
-
-
-class _Compiled:
-    every: ClassVar[list["_Compiled"]] = []
-
-    def __init__(
-        self, function: Callable[..., Any], arguments: tuple[Any, ...], makes_arrays: bool
-    ) -> None:
-        self._function, self._arguments, self._makes_arrays = function, arguments, makes_arrays
-        self._ready: Callable[..., Any] | None = None
-        self.every.append(self)
-
-    def __call__(self, *given: Any) -> Any:
-        if not self._ready and self._prepare():
-            for module in MODULES:
-                import_module(f"irisfuse.core.{module}")
-            for other in self.every:
-                other._prepare()
-        return cast("Any", self._ready)(*given)
-
-    def _prepare(self) -> bool:
-        """Whether the function had to be compiled, and is now on disk."""
-        with global_compiler_lock:
-            if self._ready:
-                return False
-            dispatcher = _njit(self._function, nogil=True, _nrt=self._makes_arrays)
-            try:
-                dispatcher._cache = _QuickCache(self._function)  # type: ignore[no-untyped-call]
-                dispatcher._cache.makes_arrays = self._makes_arrays
-            except RuntimeError:  # neither the package's folder nor the user's cache is writable
-                _announce(_NOT_KEPT)
-            dispatcher.compile(self._arguments)
-            dispatcher.disable_compile()
-            self._ready = dispatcher
-            return bool(dispatcher.stats.cache_misses and dispatcher.stats.cache_path)

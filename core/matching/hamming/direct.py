@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import boolean, int64
 
 from irisfuse.core.matching.hamming.best_rotation import choose
+from irisfuse.core.matching.hamming.uncompiled import is_small, scan_uncompiled
 from irisfuse.core.runtime.compiled import compiled, popcount, reads, writes
 from irisfuse.core.template import Part, some_bits
 from irisfuse.core.values import Array
@@ -34,6 +34,10 @@ class DirectCodes:
 
     def scan(self, probe: Part, first: int, stop: int, weigh: bool, out: Array) -> None:
         """Fills the columns of (3, references) `out` that belong to these blocks."""
+        references = self.words[first * WIDTH : stop * WIDTH]
+        if is_small(probe.words, references):
+            scan_uncompiled(probe.words, references, weigh, out[:, first * WIDTH :])
+            return
         counts, merits = (
             np.zeros((2, len(probe.words), WIDTH), np.int32),
             np.empty(WIDTH, np.float32),
@@ -48,9 +52,9 @@ class DirectCodes:
     reads("uint64", 3),
     writes("int32", 3),
     writes("float32"),
-    int64,
-    int64,
-    boolean,
+    "int64",
+    "int64",
+    "boolean",
     writes("int32", 2),
 )
 def _scan(

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from irisfuse.core.runtime.compiled import inlined
 from irisfuse.core.values import Array
 
 Line = Any
 
 WORDS = 8
-BYTES, BITS = 8 * WORDS, 64 * WORDS
+BYTES = 8 * WORDS
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_BYTE, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I64, WORDS)
 _intrinsic: Callable[[Any], Any] = intrinsic
 
@@ -56,58 +57,74 @@ _define(operator.lshift, "shl")
 _define(operator.rshift, "lshr")
 
 
-def _address(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, code, arguments[0]).data
-    offset = context.cast(code, arguments[1], signature.args[1], types.intp)
-    return code.bitcast(code.gep(data, [offset]), _VECTOR.as_pointer())
-
-
-@_intrinsic
-def load(_: Any, words: Any, offset: Any) -> Any:
+@inlined
+def load(words: Array, offset: int) -> Line:
     """The line that starts so many words into a contiguous array. No bound is checked."""
-
-    def generate(context: Any, code: Any, *rest: Any) -> Any:
-        return code.load(_address(context, code, *rest), align=8)
-
-    return _LINE(words, offset), generate
+    return _load(words.ctypes, offset)
 
 
-@_intrinsic
-def store(_: Any, words: Any, offset: Any, line: Any) -> Any:
-    """The reverse of `load`."""
-
-    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        code.store(arguments[2], _address(context, code, signature, arguments), align=8)
-
-    return types.void(words, offset, line), generate
+@inlined
+def store(words: Array, offset: int, line: Line) -> None:
+    """Write a line where `load` would read it."""
+    _store(words.ctypes, offset, line)
 
 
-@_intrinsic
-def gather(_: Any, words: Any, offset: Any, stride: Any) -> Any:
+@inlined
+def gather(words: Array, offset: int, stride: int) -> Line:
     """A line of words that lie `stride` bytes apart, from so many words into an array."""
+    return _gather(words.ctypes, offset, stride)
 
+
+@inlined
+def prefetch(words: Array, offset: int) -> None:
+    """Start to bring a line into the cache. It may lie beyond the array."""
+    _prefetch(words.ctypes, offset)
+
+
+_WORDS_AT = types.CPointer(types.uint64), types.intp
+"""The types of an array's address and of an offset in words, as the instructions take them."""
+
+
+def _address(code: Any, arguments: Any, kind: Any = _VECTOR) -> Any:
+    return code.bitcast(code.gep(arguments[0], [arguments[1]]), kind.as_pointer())
+
+
+@_intrinsic
+def _load(_: Any, words: Any, offset: Any) -> Any:
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        first, line = _address(context, code, signature, arguments), _VECTOR(None)
+        return code.load(_address(code, arguments), align=8)
+
+    return _LINE(*_WORDS_AT), generate
+
+
+@_intrinsic
+def _store(_: Any, words: Any, offset: Any, line: Any) -> Any:
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        code.store(arguments[2], _address(code, arguments), align=8)
+
+    return types.void(*_WORDS_AT, _LINE), generate
+
+
+@_intrinsic
+def _gather(_: Any, words: Any, offset: Any, stride: Any) -> Any:
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+        first, line = _address(code, arguments, _BYTE), _VECTOR(None)
         for lane in range(WORDS):
-            distance = code.mul(arguments[2], _I64(lane))
-            word = code.load(cgutils.pointer_add(code, first, distance, _I64.as_pointer()), align=1)
-            line = code.insert_element(line, word, _I32(lane))
+            word = _address(code, [first, code.mul(arguments[2], _I64(lane))], _I64)
+            line = code.insert_element(line, code.load(word, align=1), _I32(lane))
         return line
 
-    return _LINE(words, offset, types.int64), generate
+    return _LINE(*_WORDS_AT, types.int64), generate
 
 
 @_intrinsic
-def prefetch(_: Any, words: Any, offset: Any) -> Any:
-    """Starts to bring a line into the cache. It may lie beyond the array."""
+def _prefetch(_: Any, words: Any, offset: Any) -> Any:
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _I32, _I32, _I32])
+        fetch = code.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        code.call(fetch, [_address(code, arguments, _BYTE), _I32(0), _I32(3), _I32(1)])
 
-    def generate(context: Any, code: Any, *rest: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
-        fetch = cgutils.get_or_insert_function(code.module, kind, "llvm.prefetch.p0")
-        address = code.bitcast(_address(context, code, *rest), cgutils.voidptr_t)
-        code.call(fetch, [address, _I32(0), _I32(3), _I32(1)])
-
-    return types.void(words, offset), generate
+    return types.void(*_WORDS_AT), generate
 
 
 @_intrinsic
@@ -115,8 +132,7 @@ def repeated(_: Any, word: Any) -> Any:
     """A line with `word` in each of its words."""
 
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        value = context.cast(code, arguments[0], signature.args[0], types.int64)
-        single = code.insert_element(_VECTOR(None), value, _I32(0))
+        single = code.insert_element(_VECTOR(None), arguments[0], _I32(0))
         return code.shuffle_vector(single, single, ir.VectorType(_I32, WORDS)(None))
 
-    return _LINE(word), generate
+    return _LINE(types.int64), generate

@@ -7,7 +7,6 @@ hidden bits cleared, and the second half are their masks.
 import numpy as np
 
 from irisfuse.core.matching.hamming.lines import (
-    BITS,
     WORDS,
     Line,
     empty_lines,
@@ -16,10 +15,10 @@ from irisfuse.core.matching.hamming.lines import (
     repeated,
     store,
 )
+from irisfuse.core.matching.hamming.sliced import COLUMNS
 from irisfuse.core.runtime.compiled import compiled, inlined, reads, writes
 from irisfuse.core.values import Array
 
-COLUMNS = BITS
 PLACES = 16
 """The binary places of a count."""
 

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 
 from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser
-from irisfuse.core.fusion import Fusion
-from irisfuse.core.fusion.guard_probe import count_inversions
+from irisfuse.core.fusion import Fusion, count_inversions
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.values import UNITS, Floats

@@ -11,6 +11,7 @@ from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.imaging.sheet import RubberSheet
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.pipeline import Encoded, Pipeline
+from irisfuse.core.runtime.compiled import prefer_compiled
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.runtime.processes import process_map
 from irisfuse.core.template import Template
@@ -23,6 +24,7 @@ from irisfuse.study.measures.pairs import Pairs, numbered
 
 _TILE_PAIRS = 2**18
 _TILE_PROBES = 32
+_FEW_SAMPLES = 100  # their pairs are compared before numba would have loaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,9 @@ def all_pairs(
 
 
 def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pairs:
-    """The unit of work."""
+    """Compare a tile's probes with all the samples before each. One task for a worker."""
+    if len(subjects) > _FEW_SAMPLES:
+        prefer_compiled()
     earlier = np.tri(tile.stop - tile.start, tile.stop, tile.start - 1, dtype=bool)
     probe, reference = np.nonzero(earlier)
     samples = np.stack([reference, probe + tile.start], axis=1, dtype=np.int32)

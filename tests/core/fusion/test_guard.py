@@ -4,6 +4,7 @@ import pytest
 from irisfuse import LabelledScores, ModelError, ScoreFuser
 from irisfuse.core.archive import pack_archive, unpack_archive
 from irisfuse.core.fusion import Fusion
+from irisfuse.core.runtime import compiled
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -128,3 +129,15 @@ def test_a_damaged_guard_is_refused(key):
     for damaged in (array[..., :1], array[0], np.full(array.shape, np.nan), np.array("x")):
         with pytest.raises(ModelError, match="guard is damaged"):
             Fusion(fusion.fuser, fusion.guard | {key: damaged}).fuse(np.zeros((1, 2)))
+
+
+@pytest.mark.parametrize("sources", [1, 2, 5])
+def test_a_few_rows_get_the_same_result_without_compiled_code(sources, monkeypatch):
+    fusion = Fusion.fit(black_box(HOSTILE["chaos with quality"]), simulated(sources, rows=300))
+    rows = simulated(sources, seed=1, rows=300)
+    rows.scores[::7, 0], rows.scores[1::9, -1], rows.scores[2::9] = np.nan, np.inf, -1e300
+    results = []
+    for patience in (np.inf, -1):
+        monkeypatch.setattr(compiled, "_patience", patience)
+        results.append(fusion.fuse(rows.scores, rows.quality))
+    np.testing.assert_array_equal(*results)

@@ -1,3 +1,4 @@
+import math
 import os
 import pickle
 import subprocess
@@ -9,13 +10,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irisfuse.core.matching import hamming
-from irisfuse.core.matching.hamming import MANY, best_counts, laid_out
+from irisfuse.core.matching.hamming import MANY, best_counts, laid_out, sliced
 from irisfuse.core.matching.hamming.direct import DirectCodes
 from irisfuse.core.matching.hamming.sliced import SlicedCodes
+from irisfuse.core.runtime import compiled
 from irisfuse.core.template import Part, some_bits
 
 LAYOUTS = [DirectCodes, SlicedCodes.of]
 ONES = np.uint64(2**64 - 1)
+
+
+@pytest.fixture(autouse=True, scope="module", params=["compiled", "uncompiled"])
+def kernel(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiled, "_patience", -1 if request.param == "compiled" else math.inf)
+        patch.setattr(sliced, "_SLICED_AT_ONCE", math.inf)
+        yield request.param
 
 
 def plain_counts(probes, references, weigh):
@@ -106,13 +116,27 @@ def test_some_bits_of_a_copy_are_those_bits_of_the_codes(layout, planes):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+def test_codes_give_the_same_counts_once_compiling_has_become_worth_it(layout, monkeypatch):
+    rng = np.random.default_rng(0)
+    shown = parts(random_words(rng, 20, 49, 2, 152))
+    monkeypatch.setattr(compiled, "_patience", math.inf)
+    codes = layout(random_words(rng, 300, 2, 152))
+    before = best_counts(shown, codes, 300)
+    monkeypatch.setattr(compiled, "_patience", 0.02)
+    np.testing.assert_array_equal(best_counts(shown, codes, 300), before)
+    assert compiled.worth_compiling(0)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_codes_of_another_size_are_refused(layout):
     rng = np.random.default_rng(0)
     with pytest.raises(ValueError, match="doesn't fit"):
         best_counts(parts(random_words(rng, 1, 3, 2, 5)), layout(random_words(rng, 4, 2, 6)), 4)
 
 
-def test_is_right_on_a_cpu_with_narrow_vectors_and_with_bounds_checked(tmp_path):
+def test_is_right_on_a_cpu_with_narrow_vectors_and_with_bounds_checked(tmp_path, kernel):
+    if kernel == "uncompiled":
+        pytest.skip("it is about compiled code")
     generic = {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": "",
@@ -121,6 +145,8 @@ def test_is_right_on_a_cpu_with_narrow_vectors_and_with_bounds_checked(tmp_path)
     }
     test = f"{__file__}::{test_agrees_with_plain_numpy.__name__}"
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", test], env=os.environ | generic, capture_output=True
+        [sys.executable, "-m", "pytest", "-q", "-n0", "-k", "not uncompiled", test],
+        env=os.environ | generic,
+        capture_output=True,
     )
     assert run.returncode == 0, run.stdout.decode()
