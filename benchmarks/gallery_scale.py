@@ -22,9 +22,9 @@ from timing import race, report
 from irisfuse.core.matching.hamming import best_counts
 from irisfuse.core.values import UNITS
 from irisfuse.datasets.rendered import render_dataset, render_sample
-from irisfuse.gallery import Gallery, samples, subjects
-from irisfuse.gallery.database import connect, writing
-from irisfuse.gallery.search import Shelves, read_stamps
+from irisfuse.gallery import Gallery
+from irisfuse.gallery.shelves import Shelves
+from irisfuse.gallery.store import SampleContent, Store
 
 SCAN = """import sqlite3, sys
 for row in sqlite3.connect(sys.argv[1]).execute("SELECT subject, unit, template FROM samples"): pass
@@ -38,14 +38,16 @@ def crowded(path: Path, count: int, eyes: Path) -> Gallery:
     like = pipeline.reference(pipeline.capture(eyes / "001/left/1.png").texture, "left")
     records = np.frombuffer(like.to_bytes() * 2, like.record_type).copy()
     rng = np.random.default_rng(0)
-    with connect(path) as db, writing(db):
+    with Store.open(path) as store, store.writing():
         for number in range(count - 1):
-            key = subjects.add(db, f"subject-{number}")
             for part in like.parts:
                 bits = records[part]["words"][:, 0]
                 bits[:] = rng.bit_generator.random_raw(bits.shape)
-            for unit, record in zip(UNITS, records, strict=True):
-                samples.add(db, key, unit, 1.0, bytes(8), record.tobytes())
+            contents = [
+                SampleContent(unit, 1.0, bytes(8), record.tobytes())
+                for unit, record in zip(UNITS, records, strict=True)
+            ]
+            store.add_samples(f"subject-{number}", contents)
     gallery.enroll("ann", eyes / "001/left/1.png", eyes / "001/right/1.png")
     return gallery
 
@@ -95,8 +97,9 @@ def main(folder: Path, count: int) -> None:
     tracemalloc.stop()
     with closing(sqlite3.connect(large.path)) as db:
         (size,) = db.execute("SELECT sum(length(template)) FROM samples").fetchone()
+    with Store.open(large.path) as store:
         cache: Shelves = large._shelves
-        shelves = list(cache.map(lambda shelf: shelf, db, model, read_stamps(db)))
+        shelves = list(cache.map(lambda shelf: shelf, store, model, store.blocks.stamps()))
     report(f"peak memory, {title}", f"{peak / 1e6:,.0f} MB", f"{size / 1e6:,.0f} MB", peak / size)
 
     def kernel() -> None:

@@ -1,6 +1,7 @@
-"""The gallery as Python sees it."""
+"""`Gallery`, the public class. Each method opens the file, applies a rule and closes it again."""
 
 import os
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -11,42 +12,38 @@ from irisfuse.core.model_file import default_model
 from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
 from irisfuse.core.values import Unit
 from irisfuse.datasets import DatasetSource, open_dataset
-from irisfuse.gallery import (
-    database,
-    duplicates,
-    enrolment,
-    identification,
-    importing,
-    integrity,
-    log,
-    roster,
-    subjects,
-    verification,
-)
-from irisfuse.gallery.conflicts import conflicts
-from irisfuse.gallery.database import connect, reading, writing
-from irisfuse.gallery.duplicates import Duplicate
-from irisfuse.gallery.embedded_model import EmbeddedModel
-from irisfuse.gallery.log import LogEntry
-from irisfuse.gallery.new_sample import prepare
+from irisfuse.gallery import identification, log, subjects, verification
+from irisfuse.gallery.enrolment import duplicates, enrolling, importing, transaction
+from irisfuse.gallery.enrolment.duplicates import Duplicate
+from irisfuse.gallery.enrolment.new_sample import prepare
+from irisfuse.gallery.forks import no_fork
+from irisfuse.gallery.log import LogEntry, logging_failure
 from irisfuse.gallery.presentation import Images, labelled
-from irisfuse.gallery.rules import Policy, Rules, read_rules, write_rules
-from irisfuse.gallery.search import Shelves
-from irisfuse.gallery.subjects import normalised
+from irisfuse.gallery.rules import Policy, Rules
+from irisfuse.gallery.shelves import Shelves
+from irisfuse.gallery.store import BuiltModels, CheckReport, Store, back_up, check
+from irisfuse.gallery.subjects import Removal, SampleSummary, SubjectSummary, normalised
 
 
 class Gallery:
     """The enrolled eyes in one file, which the first enrolment creates.
 
     Each call sees the file as it then is, and threads and processes may share it. There is nothing
-    to close. With `cache`, the templates stay in memory after the first search.
+    to close. Any call may raise `NoGalleryError`, `DamageError` or `BusyError`.
+
+    Parameters
+    ----------
+    path
+        The gallery file.
+    cache
+        Whether the templates stay in memory after the first search.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, cache: bool = True) -> None:
         self.path = Path(path).absolute()
-        self._embedded = EmbeddedModel(self.path)
-        self._shelves = Shelves(self.path, keep=cache)
-        self._sketches = Shelves(self.path, keep=cache, sketched=True)
+        self._built: BuiltModels = {}
+        self._shelves = Shelves(keep=cache)
+        self._sketches = Shelves(keep=cache, sketched=True)
 
     def __repr__(self) -> str:
         return f"Gallery({str(self.path)!r})"
@@ -61,7 +58,17 @@ class Gallery:
         fpir: float | None = None,
         policy: Policy | None = None,
     ) -> Self:
-        """A new, empty gallery that keeps `model`, or the default one, for good."""
+        """Make a new, empty gallery.
+
+        Parameters
+        ----------
+        path
+            Where to make it. There must be no file yet.
+        model
+            The model that it keeps for good. By default, the shipped one.
+        fmr, fpir, policy
+            Its rules, as for `set`.
+        """
         gallery = cls(path)
         if not gallery._create(model or default_model(), Rules().changed(fmr, fpir, policy)):
             raise GalleryError(f"{path}: there is a gallery here already. Choose another path.")
@@ -70,15 +77,16 @@ class Gallery:
     @property
     def model(self) -> Model:
         """The model that the gallery was made with."""
-        with connect(self.path) as db:
-            return self._embedded.read(db)
+        with Store.read(self.path, self._built) as store:
+            return store.settings.model()
 
     @property
     def rules(self) -> Rules:
         """The error rates and the policy."""
-        with connect(self.path) as db:
-            return read_rules(db)
+        with Store.read(self.path) as store:
+            return store.settings.rules()
 
+    @no_fork
     def enroll(
         self,
         subject: str,
@@ -87,33 +95,75 @@ class Gallery:
         *,
         force: bool = False,
         accept_poor: bool = False,
-    ) -> enrolment.Enrolment:
-        """Stores all the images' templates or none, for a new subject or an enrolled one.
+    ) -> enrolling.Enrolment:
+        """Store all the images' templates or none, for a new subject or an enrolled one.
 
-        `force` stores an eye that is somebody else's, doesn't match the subject's own, or is given
-        as both left and right. `accept_poor` stores one that fails the quality checks.
+        Parameters
+        ----------
+        subject
+            The person's id.
+        left, right
+            The person's own eyes: each a path or an array, or a list of them.
+        force
+            Store the images even if the identity checks object.
+        accept_poor
+            Store the images even if they fail the quality checks.
+
+        Raises
+        ------
+        DuplicateError
+            If an eye is enrolled under another id.
+        IdentityError
+            If an image doesn't match the subject's others, one eye is given as both left and
+            right, or a first image of one eye comes without an image of the enrolled eye.
+        UnusableImageError
+            If an image has no usable iris, or (`PoorImageError`) is too poor to enrol.
         """
         name, images = normalised(subject), labelled(left, right)
-        exists = database.exists(self.path)
-        model = self.model if exists else default_model()
-        new = list(ordered_map(lambda job: prepare(model, *job, accept_poor), images))
-        if not exists:
-            if not force:  # so that a refusal leaves no file behind
-                enrolment.refuse(conflicts(model, name, new, {}))
-            self._create(model, Rules())
-        with connect(self.path) as db:
-            stored = self._embedded.read(db)
-            if stored is not model:  # another process made the gallery meanwhile
-                new = [prepare(stored, *job, accept_poor) for job in images]
-            return enrolment.enroll(db, stored, self._shelves, name, new, force)
+        with logging_failure(self.path, "enroll", name):
+            exists = Store.exists(self.path)
+            model = self.model if exists else default_model()
+            new = list(ordered_map(lambda job: prepare(model, *job, accept_poor), images))
+            if not exists and not force:  # so that a refusal leaves no file behind
+                transaction.refuse_doubtful(transaction.screened(model, name, new, [], "strict"))
+            made = () if exists else self._create_default()
+            with Store.open(self.path, self._built) as store:
+                stored = store.settings.model()
+                if stored is not model:  # another process made the gallery meanwhile
+                    new = [prepare(stored, *job, accept_poor) for job in images]
+                done = enrolling.enroll(store, stored, self._shelves, name, new, force)
+        return replace(done, notes=done.notes + made)
 
     def verify(
         self, subject: str, left: Images = None, right: Images = None
     ) -> verification.Verification:
-        """Whether the eyes are the subject's. An unknown subject is an error."""
+        """Decide whether the eyes are the subject's.
+
+        Parameters
+        ----------
+        subject
+            The id that the person claims.
+        left, right
+            The person's own eyes: each a path or an array, or a list of them.
+
+        Returns
+        -------
+        Verification
+            True in an `if` only for a match.
+
+        Raises
+        ------
+        UnknownSubjectError
+            If nobody is enrolled under the id, or they are removed before the decision is made.
+        UnusableImageError
+            If the images leave too few usable eyes to decide on.
+        """
         name, images = normalised(subject), labelled(left, right)
-        with connect(self.path) as db:
-            return verification.verify(db, self._embedded.read(db), name, images)
+        with (
+            logging_failure(self.path, "verify", name),
+            Store.open(self.path, self._built) as store,
+        ):
+            return verification.verify(store, store.settings.model(), name, images)
 
     def identify(
         self,
@@ -123,14 +173,31 @@ class Gallery:
         top: int = identification.DEFAULT_TOP,
         staged: bool = False,
     ) -> identification.Identification:
-        """Whose eyes these are, if anybody's, with the `top` candidates.
+        """Find out whose eyes these are, if they are anybody's.
 
-        `staged` compares in full only those whom an eighth of the bits put on a shortlist. It is
-        faster and needs less memory. It can miss a match, but never makes one.
+        Parameters
+        ----------
+        left, right
+            The person's own eyes: each a path or an array, or a list of them.
+        top
+            How many candidates to list.
+        staged
+            Compare in full only a shortlist, which is drawn up from an eighth of each template.
+            That is faster and needs less memory. It can miss a match, but never makes one.
+
+        Returns
+        -------
+        Identification
+            True in an `if` only for a match.
+
+        Raises
+        ------
+        UnusableImageError
+            If the images leave too few usable eyes to decide on.
         """
         images, shelves = labelled(left, right), self._sketches if staged else self._shelves
-        with connect(self.path) as db:
-            return identification.identify(db, self._embedded.read(db), shelves, images, top)
+        with logging_failure(self.path, "identify"), Store.open(self.path, self._built) as store:
+            return identification.identify(store, store.settings.model(), shelves, images, top)
 
     def import_dataset(
         self,
@@ -140,83 +207,138 @@ class Gallery:
         workers: int | None = None,
         progress: Progress = silent,
     ) -> importing.ImportReport:
-        """Enrols a folder or a CSV manifest. Run again, it does only what is new."""
+        """Enrol a whole data set. Run again, it does only what is new.
+
+        It skips and lists the images that `enroll` would refuse, and those that were removed from
+        the gallery. Subjects who seem to be duplicates are kept and reported.
+
+        Parameters
+        ----------
+        dataset
+            A folder, a CSV manifest or a `Dataset`.
+        accept_poor
+            Store images even if they fail the quality checks.
+        workers
+            How many cores to use. By default, all.
+        progress
+            Called with the task's name, the images done and their total.
+        """
         photos = open_dataset(dataset)
-        if not database.exists(self.path):
-            self._create(default_model(), Rules())
-        shelves = self._shelves if self._shelves.keep else Shelves(self.path, keep=True)
-        with connect(self.path) as db:
-            model = self._embedded.read(db)
-            return importing.import_dataset(
-                db, model, shelves, photos, accept_poor, workers, progress
-            )
+        made = () if Store.exists(self.path) else self._create_default()
+        shelves = self._shelves if self._shelves.keep else Shelves(keep=True)
+        done = importing.import_dataset(
+            self.path, self._built, shelves, photos, accept_poor, workers, progress
+        )
+        return replace(done, notes=made)
 
-    def subjects(self) -> list[roster.SubjectSummary]:
-        """Everybody who is enrolled."""
-        with connect(self.path) as db:
-            return roster.everybody(db)
+    def subjects(self) -> list[SubjectSummary]:
+        """List everybody who is enrolled, in the order of their ids."""
+        with Store.read(self.path) as store:
+            return subjects.everybody(store)
 
-    def samples(self, subject: str) -> list[roster.SampleSummary]:
-        """The subject's samples."""
-        with connect(self.path) as db, reading(db):
-            return roster.samples_of(db, normalised(subject))
+    def samples(self, subject: str) -> list[SampleSummary]:
+        """List the subject's samples, or raise `UnknownSubjectError`."""
+        with Store.read(self.path) as store:
+            return subjects.samples_of(store, normalised(subject))
 
     def remove(
         self, subject: str, *, unit: Unit | None = None, sample: int | None = None
-    ) -> roster.Removal:
-        """Erases a subject, one of their eyes or one sample from the file's bytes."""
-        with connect(self.path) as db, writing(db):
-            return roster.remove(db, normalised(subject), unit, sample)
+    ) -> Removal:
+        """Erase a subject, one of their eyes or one sample from the file's bytes.
+
+        Parameters
+        ----------
+        subject
+            The id. It is erased with the subject's last sample.
+        unit
+            Erase only this eye.
+        sample
+            Erase only the sample that `samples` lists under this number.
+        """
+        with Store.open(self.path) as store:
+            return subjects.remove(store, normalised(subject), unit, sample)
 
     def rename(self, subject: str, new: str) -> None:
-        """Gives a subject another id, and erases the old one."""
-        with connect(self.path) as db, writing(db):
-            key = subjects.key_of(db, normalised(subject))
-            subjects.rename(db, key, normalised(new))
-            log.record(db, "rename", key)
+        """Give a subject an id that nobody has, and erase the old one."""
+        with Store.open(self.path) as store:
+            subjects.rename(store, normalised(subject), normalised(new))
 
     def set(
         self, *, fmr: float | None = None, fpir: float | None = None, policy: Policy | None = None
     ) -> Rules:
-        """Changes the rules that are given, and returns them all."""
-        with connect(self.path) as db, writing(db):
-            rules = read_rules(db).changed(fmr, fpir, policy)
-            self._embedded.read(db).threshold(rules.fmr)
-            write_rules(db, rules)
-            log.record(db, "set", detail=str(rules))
+        """Change the rules that are given, and return them all.
+
+        Parameters
+        ----------
+        fmr
+            The share of impostors' verifications that may match.
+        fpir
+            The share of searches for a stranger that may name somebody.
+        policy
+            "any" decides on whichever eyes are usable, and "both" demands that each matches.
+        """
+        with Store.open(self.path, self._built) as store, store.writing():
+            # With all three given the stored rules aren't needed, so damaged ones can be replaced.
+            old = store.settings.rules() if None in (fmr, fpir, policy) else Rules()
+            rules = old.changed(fmr, fpir, policy)
+            store.settings.model().threshold(rules.fmr)
+            store.settings.set_rules(rules)
+            store.log.add("set", detail=str(rules))
         return rules
 
     def duplicates(self) -> list[Duplicate]:
-        """The pairs of subjects who were found to share an eye, and stored all the same."""
-        with connect(self.path) as db, reading(db):
-            return duplicates.recorded(db)
+        """List the pairs of subjects who were found to share an eye, and stored all the same."""
+        with Store.read(self.path) as store:
+            return duplicates.recorded(store)
 
     def backup(self, target: str | os.PathLike[str]) -> None:
-        """Copies the gallery to a new file, which is itself a gallery. Others may be using it."""
-        with connect(self.path) as db:
-            integrity.backup(db, Path(target))
+        """Copy the gallery, even while others use it. The copy is itself a gallery.
 
-    def check(self) -> integrity.CheckReport:
-        """Looks for damage in the file, the model and every template."""
-        with connect(self.path) as db:
-            return integrity.check(db, EmbeddedModel(self.path))
+        Parameters
+        ----------
+        target
+            A path where there is no file yet. The copy appears there once it is complete.
+
+        Raises
+        ------
+        DamageError
+            If the gallery is damaged. No copy is made.
+        """
+        back_up(self.path, Path(target))
+
+    def check(self) -> CheckReport:
+        """Look for damage in the whole file. The report is true in an `if` if there is none."""
+        return check(self.path)
 
     def log(self, subject: str | None = None, *, last: int | None = None) -> list[LogEntry]:
-        """The record of changes and decisions, oldest first."""
-        with connect(self.path) as db, reading(db):
-            key = None if subject is None else subjects.key_of(db, normalised(subject))
-            return log.entries(db, key, last)
+        """List the changes, decisions and refusals, oldest first.
+
+        Parameters
+        ----------
+        subject
+            List only the entries about this subject.
+        last
+            List only so many of the newest entries.
+        """
+        with Store.read(self.path) as store:
+            return log.entries(store, None if subject is None else normalised(subject), last)
 
     def prune_log(self, before: datetime) -> int:
-        """Deletes the entries older than `before`, and returns their number."""
-        with connect(self.path) as db, writing(db):
-            return log.prune(db, before)
+        """Delete the log's entries that are older than `before`, and return their number."""
+        with Store.open(self.path) as store:
+            return log.prune(store, before)
 
     def _create(self, model: Model, rules: Rules) -> bool:
+        """Makes the gallery, unless there is one, and returns whether it did."""
         model.threshold(rules.fmr)
-        with database.creating(self.path) as db:
-            if db:
-                self._embedded.write(db, model)
-                write_rules(db, rules)
-                log.record(db, "init", detail=str(rules))
-        return db is not None
+        with Store.create(self.path, self._built) as store:
+            if store:
+                store.settings.set_model(model)
+                store.settings.set_rules(rules)
+                store.log.add("init", detail=str(rules))
+        return store is not None
+
+    def _create_default(self) -> tuple[str, ...]:
+        """Makes a gallery that wasn't asked for, and returns the note that says so."""
+        note = f"Made a new gallery at {self.path}. If you meant an existing one, check the path."
+        return (note,) if self._create(default_model(), Rules()) else ()

@@ -1,21 +1,17 @@
-"""One person against everybody."""
+"""Identification: one person against everybody."""
 
-import sqlite3
 from dataclasses import dataclass
-
-import numpy as np
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.fusion.decision import UnitResult
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.values import Unit
-from irisfuse.gallery import log, samples, subjects
-from irisfuse.gallery.database import reading, writing
-from irisfuse.gallery.presentation import present
+from irisfuse.gallery.presentation import SWAPPED, Probes, present
 from irisfuse.gallery.ranking import rank
-from irisfuse.gallery.rules import read_rules
-from irisfuse.gallery.search import Shelves
+from irisfuse.gallery.rules import Rules
+from irisfuse.gallery.shelves import Shelves, banks
+from irisfuse.gallery.store import Store, StoredSubject
 from irisfuse.gallery.verification import decide
 
 DEFAULT_TOP = 5
@@ -33,7 +29,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Identification:
-    """True in an `if` only for a match."""
+    """The result of `Gallery.identify`. It is true in an `if` only for a match."""
 
     match: bool
     subject: str | None
@@ -44,48 +40,75 @@ class Identification:
     candidates: tuple[Candidate, ...]
     """Best first."""
     notes: tuple[str, ...]
+    swapped: bool = False
+    """There is no match, but left and right seem to have been mixed up."""
 
     def __bool__(self) -> bool:
         return self.match
 
 
 def identify(
-    db: sqlite3.Connection,
-    model: Model,
-    shelves: Shelves,
-    images: list[tuple[Unit, ImageSource]],
-    top: int,
+    store: Store, model: Model, shelves: Shelves, images: list[tuple[Unit, ImageSource]], top: int
 ) -> Identification:
     """Ranks everybody, then decides on the best as `verify` does, from the file as it now is."""
     if top < 1:
         raise InputError(f"At least one candidate must be asked for; got {top}.")
-    rules = read_rules(db)
+    rules = store.settings.rules()
     shown = present(model, images, rules.policy)
-    ranking = rank(db, model, shelves, shown.probes, rules.policy)
-    keys, searched = ranking.keys, ranking.searched
-    # Each subject is another chance of a false match.
-    fmr = min(rules.fmr, rules.fpir / max(searched, 1))
-    threshold = model.threshold(fmr)
-    # One more than is asked for, to tell whether a match is the only one.
-    if len(keys) > top + 1:
-        keys = keys[np.argpartition(-ranking.evidence, top)[: top + 1]]
-    ranked = []
-    for key in keys.tolist():
-        with reading(db):
-            references = samples.banks(model, samples.of_subject(db, key))
-            if not references.keys() & shown.probes.keys():
-                continue  # removed during the search
-            name = subjects.name_of(db, key)
-        found = decide(model, shown, references, fmr, rules.policy)
-        ranked.append((Candidate(name, found.score, found.match, dict(found.units)), key))
-    ranked.sort(key=lambda pair: (-pair[0].score, pair[1]))
-    matches = [(candidate.subject, key) for candidate, key in ranked if candidate.match]
-    subject, owner = matches[0] if matches else (None, None)
-    outcome = "match" if matches else "no match"
-    with writing(db):
-        log.record(db, "identify", owner, f"{outcome} ({', '.join(shown.probes)})")
+    ranked = rank(store, model, shelves, shown.probes, rules.policy)
+    fmr = rules.fmr_among(ranked.searched)
+    while True:
+        # One more than is asked for, to tell whether a match is the only one.
+        found = _candidates(store, model, shown.probes, ranked.best(top + 1), fmr, rules)
+        matches = [subject for candidate, subject in found if candidate.match]
+        swapped = not matches and _matches_anybody(
+            store, model, shelves, shown.crossed(model), rules
+        )
+        outcome = "match" if matches else "no match, swapped eyes" if swapped else "no match"
+        with store.writing():
+            if all(store.subjects.with_key(subject.key) == subject for subject in matches):
+                key = matches[0].key if matches else None
+                store.log.add("identify", key, f"{outcome} ({', '.join(shown.probes)})")
+                break
     notes = shown.notes
     if len(matches) > 1:
         notes.append("More than one subject matches. See `gallery duplicates`.")
-    candidates = tuple(candidate for candidate, _ in ranked[:top])
-    return Identification(bool(matches), subject, threshold, searched, candidates, tuple(notes))
+    if swapped:
+        notes.append(SWAPPED)
+    return Identification(
+        match=bool(matches),
+        subject=matches[0].name if matches else None,
+        threshold=model.threshold(fmr),
+        searched=ranked.searched,
+        candidates=tuple(candidate for candidate, _ in found[:top]),
+        notes=tuple(notes),
+        swapped=swapped,
+    )
+
+
+def _candidates(
+    store: Store, model: Model, probes: Probes, keys: list[int], fmr: float, rules: Rules
+) -> list[tuple[Candidate, StoredSubject]]:
+    """The decision on each of these subjects who is still enrolled, best first."""
+    model.threshold(fmr)  # a rate beyond the model is an error even with nobody to compare
+    found = []
+    for key in keys:
+        with store.reading():
+            subject = store.subjects.with_key(key)
+            references = banks(model, store.samples.of(subject))
+        if subject and references.keys() & probes.keys():
+            own = decide(model, probes, references, fmr, rules.policy)
+            found.append((Candidate(subject.name, own.score, own.match, dict(own.units)), subject))
+    return sorted(found, key=lambda pair: (-pair[0].score, pair[1].key))
+
+
+def _matches_anybody(
+    store: Store, model: Model, shelves: Shelves, probes: Probes, rules: Rules
+) -> bool:
+    """Only ever a hint, so it names nobody, and a large gallery is searched by sketches."""
+    if not probes:
+        return False
+    ranked = rank(store, model, shelves, probes, "any", hurry=True)
+    # The hint must not fail where the model can't reach the rate.
+    rate = max(rules.fmr_among(ranked.searched), 10.0**-model.limit)
+    return bool((10.0**-ranked.evidence <= rate).any())

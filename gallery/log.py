@@ -1,15 +1,25 @@
-"""The record of changes and decisions. It holds no id, file name, image or template."""
+"""What the log shows, and how attempts that end in an error get into it."""
 
-import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
 
-from irisfuse.gallery import times
+from irisfuse.core.errors import (
+    BusyError,
+    DamageError,
+    GalleryError,
+    IrisFuseError,
+    UnusableImageError,
+)
+from irisfuse.gallery.store import Store
 
 
 @dataclass(frozen=True)
 class LogEntry:
-    """One event."""
+    """One event in a gallery's log."""
 
     time: str
     event: str
@@ -20,24 +30,43 @@ class LogEntry:
     detail: str
 
 
-def record(db: sqlite3.Connection, event: str, key: int | None = None, detail: str = "") -> None:
-    """Adds an entry."""
-    db.execute("INSERT INTO log VALUES (NULL, ?, ?, ?, ?)", (times.now(), event, key, detail))
+def shown_time(seconds: int) -> str:
+    """A stored time in ISO 8601, in UTC."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
-def entries(db: sqlite3.Connection, key: int | None, last: int | None) -> list[LogEntry]:
+def entries(store: Store, name: str | None, last: int | None) -> list[LogEntry]:
     """The `last` entries or all, of one subject or of everybody, oldest first."""
-    rows = db.execute(
-        """SELECT time, CAST(event AS TEXT), CAST(name AS TEXT), CAST(log.subject AS INTEGER),
-        CAST(detail AS TEXT) FROM log LEFT JOIN names ON names.subject = log.subject
-        WHERE :key IS NULL OR log.subject = :key ORDER BY log.id DESC LIMIT :last""",
-        {"key": key, "last": -1 if last is None else min(max(last, 0), 2**62)},
-    ).fetchall()
-    return [LogEntry(times.shown(time), *rest) for time, *rest in reversed(rows)]
+    key = None if name is None else store.subjects.named(name).key
+    wanted = (event for event in store.log.newest_first() if key in (None, event.key))
+    events = list(islice(wanted, None if last is None else min(max(last, 0), 2**62)))
+    subjects = map(store.subjects.with_key, {event.key for event in events if event.key})
+    names: dict[int | None, str] = {subject.key: subject.name for subject in subjects if subject}
+    return [
+        LogEntry(shown_time(e.time), e.event, names.get(e.key), e.key, e.detail)
+        for e in reversed(events)
+    ]
 
 
-def prune(db: sqlite3.Connection, before: datetime) -> int:
+def prune(store: Store, before: datetime) -> int:
     """Deletes the older entries, says so in a new one, and returns how many went."""
-    count = db.execute("DELETE FROM log WHERE time < ?", (before.timestamp(),)).rowcount
-    record(db, "prune", detail=f"entries deleted: {count}")
+    with store.writing():
+        count = store.log.delete_before(before.timestamp())
+        store.log.add("prune", detail=f"entries deleted: {count}")
     return count
+
+
+@contextmanager
+def logging_failure(path: Path, command: str, name: str | None = None) -> Iterator[None]:
+    """Logs the code of the error that ends a command. Its message would name ids and files."""
+    try:
+        yield
+    except (DamageError, BusyError):
+        raise
+    except IrisFuseError as error:
+        unusable = command != "enroll" and isinstance(error, UnusableImageError)
+        with suppress(GalleryError), Store.open(path) as store, store.writing():
+            subject = store.subjects.find(name) if name else None
+            key = subject.key if subject else None
+            store.log.add("unusable" if unusable else "refused", key, f"{command}: {error.code}")
+        raise

@@ -17,7 +17,10 @@ from irisfuse.gallery.rules import Policy
 Images = ImageSource | Iterable[ImageSource] | None
 """One eye: a path or an array, several of them, or nothing."""
 
+Probes = Mapping[Unit, list[Template]]
+
 MAX_IMAGES = 100
+SWAPPED = "The eyes seem to be swapped. Left and right are the subject's own, not the camera's."
 OTHER: Mapping[Unit, Unit] = {"left": "right", "right": "left"}
 
 
@@ -48,16 +51,27 @@ def supported_units(model: Model) -> list[Unit]:
 
 @dataclass(frozen=True, eq=False)
 class Presentation:
-    """The usable images by unit, and why the others are not."""
+    """The usable images as textures and probes by unit, and the errors of the unusable ones."""
 
     textures: Mapping[Unit, list[Texture]]
-    probes: Mapping[Unit, list[Template]]
+    probes: Probes
     unusable: list[tuple[Unit, UnusableImageError]]
 
     @property
     def notes(self) -> list[str]:
         """A line for each image that was left out."""
         return [f"A {unit} image was left out. {error}" for unit, error in self.unusable]
+
+    def crossed(self, model: Model) -> Probes:
+        """The probes that the images would give if left and right were the other way round."""
+        fused = model.pipeline.template_fusers  # only these make a template depend on its side
+        return {
+            OTHER[unit]: [model.pipeline.probe(texture, OTHER[unit]) for texture in textures]
+            if fused
+            else self.probes[unit]
+            for unit, textures in self.textures.items()
+            if OTHER[unit] in supported_units(model)
+        }
 
 
 def present(model: Model, images: list[tuple[Unit, ImageSource]], policy: Policy) -> Presentation:
@@ -67,7 +81,7 @@ def present(model: Model, images: list[tuple[Unit, ImageSource]], policy: Policy
 
     def encode(job: tuple[Unit, ImageSource]) -> tuple[Texture, Template] | UnusableImageError:
         try:
-            texture = model.pipeline.capture(job[1]).texture
+            texture = model.pipeline.capture(job[1], f"{job[0]} eye's").texture
         except UnusableImageError as error:
             return error
         return texture, model.pipeline.probe(texture, job[0])

@@ -1,24 +1,18 @@
 """Every subject's evidence against one presentation, in full or by way of a shortlist."""
 
-import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from irisfuse.core.matching.sketch import shortlist
 from irisfuse.core.model import Model, sources_of
-from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Floats, Unit
-from irisfuse.gallery import samples
-from irisfuse.gallery.database import DamageError, reading
-from irisfuse.gallery.migrations import BLOCK_SAMPLES
+from irisfuse.gallery.presentation import Probes
 from irisfuse.gallery.rules import Policy
-from irisfuse.gallery.search import Shelf, Shelves, read_stamps, sketcher
-
-Probes = Mapping[Unit, list[Template]]
+from irisfuse.gallery.shelves import Shelf, Shelves, banks, sketcher
+from irisfuse.gallery.store import Store
 
 _ROWS = 2**15  # subjects fused at a time, so that the work stays in the CPU's cache
 _SHELVES = 16
@@ -32,7 +26,7 @@ class _Compared(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class RankedSubjects:
     """The subjects who were scored in full."""
 
     keys: Array
@@ -40,33 +34,50 @@ class Ranking:
     searched: int
     """How many subjects had the eyes that were needed, on the shortlist or not."""
 
+    def best(self, count: int) -> list[int]:
+        """The keys of so many subjects with the most evidence, in no order."""
+        many = len(self.keys) > count
+        keys = self.keys[np.argpartition(-self.evidence, count)[:count]] if many else self.keys
+        return list(keys.tolist())
+
 
 def rank(
-    db: sqlite3.Connection, model: Model, shelves: Shelves, probes: Probes, policy: Policy
-) -> Ranking:
-    """Scores everybody or, on shelves of sketches, those whom these put on a shortlist."""
-    with reading(db):
-        stamps = read_stamps(db)
-        size = (db.execute("SELECT max(id) FROM subjects").fetchone()[0] or 0) + 1
-    # Every subject came with a sample, and samples' rows are never deleted.
-    if not 0 < size <= len(stamps) * BLOCK_SAMPLES + 1:
-        raise DamageError("its subjects are misnumbered")
+    store: Store,
+    model: Model,
+    shelves: Shelves,
+    probes: Probes,
+    policy: Policy,
+    hurry: bool = False,
+) -> RankedSubjects:
+    """Scores everybody, or those whom sketches put on a shortlist.
+
+    Sketches go first if the shelves hold them, or with `hurry` if there is more than one block.
+    """
+    with store.reading():
+        stamps = store.blocks.stamps()
+    staged = shelves.sketched or (hurry and len(stamps) > 1)
     first = probes
-    if shelves.sketched:
+    if staged:
         first = {u: list(map(sketcher(model, u).probe, own)) for u, own in probes.items()}
-    outcomes = shelves.map(partial(_compared, model, first), db, model, stamps)
+
+    def compared(shelf: Shelf) -> _Compared | None:
+        shrink = staged and not shelves.sketched and shelf.unit in probes
+        return _compared(model, first, shelf.sketched(model) if shrink else shelf)
+
+    outcomes = list(filter(None, shelves.map(compared, store, model, stamps)))
+    size = 1 + max((int(outcome.subjects.max()) for outcome in outcomes), default=0)
     best = _gathered(model, probes, outcomes, size)
     enrolled = np.array([eye.samples > 0 for eye in best.values()])
     eligible = enrolled.all(axis=0) if policy == "both" else enrolled.any(axis=0)
     keys = np.arange(size)
-    if shelves.sketched:
+    if staged:
         lists = [shortlist(np.where(eligible, eye.scores.sum(0), np.nan)) for eye in best.values()]
         keys = np.unique(np.concatenate(lists))
-        in_full = (_compared(model, probes, shelf) for shelf in _shelves_of(db, model, keys))
+        in_full = (_compared(model, probes, shelf) for shelf in _shelves_of(store, model, keys))
         best = _gathered(model, probes, in_full, len(keys))
     evidence = _evidence(model, probes, best, policy)
     scored = ~np.isnan(evidence)
-    return Ranking(keys[scored], evidence[scored], int(np.count_nonzero(eligible)))
+    return RankedSubjects(keys[scored], evidence[scored], int(np.count_nonzero(eligible)))
 
 
 class _Best:
@@ -80,9 +91,6 @@ class _Best:
             some = outcomes[start : start + _SHELVES]
             keys = np.concatenate([outcome.subjects for outcome in some])
             values = np.concatenate([outcome.values for outcome in some], axis=2)
-            if not 0 <= keys.min() <= keys.max() < size:  # enrolled since the search began
-                known = (keys >= 0) & (keys < size)
-                keys, values = keys[known], values[..., known]
             np.add.at(self.samples, keys, np.int32(1))
             for part, (score, quality) in enumerate(values):
                 np.fmax.at(self.scores[part], keys, score)
@@ -93,8 +101,7 @@ class _Best:
 def _compared(model: Model, probes: Probes, shelf: Shelf) -> _Compared | None:
     if shelf.unit not in probes:
         return None
-    with np.errstate(all="ignore"):  # a damaged template is caught if it becomes a candidate
-        outcome = shelf.bank.compare(probes[shelf.unit], workers=1).values()
+    outcome = shelf.bank.compare(probes[shelf.unit], workers=1).values()
     values = np.array([(part.score, part.coverage) for part in outcome])
     if values.shape[2] > 1:
         values = np.take_along_axis(values, values[:, :1].argmax(axis=2, keepdims=True), axis=2)
@@ -108,11 +115,12 @@ def _gathered(
     return {unit: _Best(size, parts, [f for f in found if f.unit == unit]) for unit in probes}
 
 
-def _shelves_of(db: sqlite3.Connection, model: Model, keys: Array) -> Iterable[Shelf]:
+def _shelves_of(store: Store, model: Model, keys: Array) -> Iterable[Shelf]:
     """These subjects' whole templates. A subject's place in `keys` stands for their key."""
-    with reading(db):
-        stored = [sample for key in keys.tolist() for sample in samples.of_subject(db, key)]
-    for unit, bank in samples.banks(model, stored).items():
+    with store.reading():
+        subjects = map(store.subjects.with_key, keys.tolist())
+        stored = [sample for subject in subjects for sample in store.samples.of(subject)]
+    for unit, bank in banks(model, stored).items():
         owners = [sample.subject for sample in stored if sample.unit == unit]
         yield Shelf(unit, np.searchsorted(keys, owners), bank)
 

@@ -1,14 +1,11 @@
 """What the operator sets: error rates and the policy."""
 
-import sqlite3
 from typing import Literal
 
 from pydantic import Field
 
-from irisfuse.core.errors import InputError
 from irisfuse.core.model import DEFAULT_FMR, MAX_FMR
 from irisfuse.core.settings import Settings
-from irisfuse.gallery.database import DamageError
 
 Policy = Literal["any", "both"]
 
@@ -26,17 +23,6 @@ class Rules(Settings):
         changes = {name: value for name, value in given.items() if value is not None}
         return self.parse(dict(self) | changes, "The gallery's rules")
 
-
-def read_rules(db: sqlite3.Connection) -> Rules:
-    """The rules in force."""
-    row = db.execute("SELECT fmr, fpir, policy FROM rules").fetchone() or (None,) * 3
-    try:
-        return Rules.parse(dict(zip(Rules.model_fields, row, strict=True)), "its rules")
-    except InputError as error:
-        raise DamageError(error) from error
-
-
-def write_rules(db: sqlite3.Connection, rules: Rules) -> None:
-    """Replaces them."""
-    db.execute("DELETE FROM rules")
-    db.execute("INSERT INTO rules VALUES (:fmr, :fpir, :policy)", dict(rules))
+    def fmr_among(self, subjects: int) -> float:
+        """The rate for each comparison of a search: each subject is a chance of a false match."""
+        return min(self.fmr, self.fpir / max(subjects, 1))

@@ -1,14 +1,45 @@
-"""Subjects and their ids. Every other table knows a subject only by a number, its key."""
+"""Subjects: their ids, who is enrolled, and renaming and removing them."""
 
-import sqlite3
 import unicodedata
-import zlib
+from dataclasses import dataclass
 
 from irisfuse.core.errors import GalleryError, InputError
-from irisfuse.gallery import times
-from irisfuse.gallery.database import DamageError
+from irisfuse.core.values import UNITS, Unit
+from irisfuse.gallery.log import shown_time
+from irisfuse.gallery.store import Store
 
 MAX_ID_LENGTH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class SubjectSummary:
+    """A subject with their number of samples of each eye."""
+
+    subject: str
+    left: int
+    right: int
+    enrolled: str
+
+
+@dataclass(frozen=True)
+class SampleSummary:
+    """A stored sample, without its template."""
+
+    sample: int
+    unit: Unit
+    visible: float
+    """The share of the iris that could be used."""
+    enrolled: str
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The result of `Gallery.remove`: how many samples were erased, and how many are left."""
+
+    subject: str
+    removed: int
+    remaining: int
+    """With no sample remaining, the subject's id is erased too."""
 
 
 def normalised(subject: object) -> str:
@@ -23,60 +54,42 @@ def normalised(subject: object) -> str:
     return name
 
 
-def bucket(name: str) -> int:
-    """What an id is indexed by. An index keeps stray copies, and 16 bits name nobody."""
-    return zlib.crc32(name.encode()) & 0xFFFF
+def everybody(store: Store) -> list[SubjectSummary]:
+    """The subjects, in the order of their ids."""
+    found = []
+    for subject in store.subjects:
+        left, right = map(list(subject.samples.values()).count, UNITS)
+        found.append(SubjectSummary(subject.name, left, right, shown_time(subject.enrolled)))
+    return sorted(found, key=lambda summary: summary.subject)
 
 
-def find(db: sqlite3.Connection, name: str) -> int | None:
-    """The subject's key, if they are enrolled."""
-    query = "SELECT subject FROM names WHERE bucket = ? AND name = ?"
-    row = db.execute(query, (bucket(name), name)).fetchone()
-    return row[0] if row else None
+def samples_of(store: Store, name: str) -> list[SampleSummary]:
+    """One subject's samples."""
+    stored = store.samples.of(store.subjects.named(name))
+    return [SampleSummary(s.id, s.unit, s.visible, shown_time(s.enrolled)) for s in stored]
 
 
-def key_of(db: sqlite3.Connection, name: str) -> int:
-    """The key of a subject who must be enrolled."""
-    key = find(db, name)
-    if key is None:
-        raise GalleryError(f"No subject {name!r} is enrolled. `gallery list` shows who is.")
-    return key
+def rename(store: Store, name: str, new: str) -> None:
+    """Gives the subject an id that nobody has."""
+    with store.writing():
+        subject = store.subjects.named(name)
+        if store.subjects.find(new):
+            raise GalleryError(f"There is already a subject {new!r}. Choose another id.")
+        store.subjects.rename(subject, new)
+        store.log.add("rename", subject.key)
 
 
-def name_of(db: sqlite3.Connection, key: int) -> str:
-    """The id of the subject with that key."""
-    query = "SELECT name, bucket FROM names WHERE subject = ?"
-    name, stored = db.execute(query, (key,)).fetchone() or (None, None)
-    if not isinstance(name, str) or bucket(name) != stored:
-        raise DamageError(f"the id of subject number {key} is lost or has changed")
-    return name
-
-
-def add(db: sqlite3.Connection, name: str) -> int:
-    """Stores a new subject and returns their key, which no other ever gets."""
-    key = db.execute("INSERT INTO subjects VALUES (NULL, ?)", (times.now(),)).lastrowid or 0
-    _name(db, key, name)
-    return key
-
-
-def rename(db: sqlite3.Connection, key: int, name: str) -> None:
-    """Gives the subject an id that nobody has, and erases the old one."""
-    if find(db, name) is not None:
-        raise GalleryError(f"There is already a subject {name!r}. Choose another id.")
-    _erase_name(db, key)
-    _name(db, key, name)
-
-
-def erase(db: sqlite3.Connection, key: int) -> None:
-    """Erases a subject who has no samples left."""
-    _erase_name(db, key)
-    db.execute("DELETE FROM subjects WHERE id = ?", (key,))
-
-
-def _name(db: sqlite3.Connection, key: int, name: str) -> None:
-    db.execute("INSERT INTO names VALUES (NULL, ?, ?, ?)", (key, bucket(name), name))
-
-
-def _erase_name(db: sqlite3.Connection, key: int) -> None:
-    query = "UPDATE names SET subject = NULL, bucket = NULL, name = NULL WHERE subject = ?"
-    db.execute(query, (key,))
+def remove(store: Store, name: str, unit: Unit | None, sample: int | None) -> Removal:
+    """Erases the subject's samples that fit `unit` and `sample`, where these are given."""
+    if unit not in (None, *UNITS):
+        raise InputError(f"The unit is 'left' or 'right', not {unit!r}.")
+    with store.writing():
+        subject = store.subjects.named(name)
+        held = subject.samples
+        chosen = [i for i, side in held.items() if unit in (None, side) and sample in (None, i)]
+        if not chosen:
+            what = " ".join(str(word) for word in (unit, "sample", sample) if word is not None)
+            raise GalleryError(f"{name!r} has no {what}. `gallery show` lists their samples.")
+        store.erase_samples(subject, chosen)
+        store.log.add("remove", subject.key, f"{len(chosen)} of {len(held)} samples")
+    return Removal(name, len(chosen), len(held) - len(chosen))

@@ -88,15 +88,16 @@ def backup(file: Path, gallery: Gallery, as_json: bool) -> None:
 def check(ctx: click.Context, gallery: Gallery, as_json: bool) -> None:
     """Look for damage. Exits 2 if there is any."""
     report = gallery.check()
+    failure = f"{gallery.path}: the check failed. If the file is damaged, restore a backup."
     if as_json:
-        say_json(asdict(report))
+        say_json(asdict(report) | ({} if report else {"error": failure, "code": report.code}))
     elif report:
         say(f"The gallery is sound. Subjects: {report.subjects:,}; samples: {report.samples:,}.")
     else:
         for problem in report.problems:
             say(problem)
     if not report:
-        warn(f"{gallery.path}: the check failed. If the file is damaged, restore a backup.")
+        warn(failure)
         ctx.exit(ERROR)
 
 
@@ -114,7 +115,7 @@ def check(ctx: click.Context, gallery: Gallery, as_json: bool) -> None:
 def log(
     subject: str | None, last: int | None, prune: int | None, gallery: Gallery, as_json: bool
 ) -> None:
-    """List enrolments, removals and decisions, of one subject or of all."""
+    """List changes, decisions, refusals and backups, of one subject or of all."""
     if prune is not None:
         if subject is not None or last:
             raise InputError("--prune works on the whole log. Leave out the subject and --last.")

@@ -11,7 +11,7 @@ from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
 from irisfuse.core.errors import InputError, ModelError, PluginError
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import Gallery
-from irisfuse.gallery.duplicates import Duplicate, false_alarm_rate
+from irisfuse.gallery.enrolment.duplicates import Duplicate, false_alarm_rate
 
 
 @click.command("import")
@@ -34,8 +34,10 @@ def import_dataset(
         done = gallery.import_dataset(
             dataset, accept_poor=accept_poor, workers=workers, progress=progress
         )
+    failure = f"{dataset}: no image could be enrolled."
+    failed = not (done.stored or done.already_enrolled or done.removed)
     if as_json:
-        say_json(asdict(done))
+        say_json(asdict(done) | ({"error": failure, "code": InputError.code} if failed else {}))
     else:
         for skipped in done.skipped:
             say(f"Skipped {skipped.path}: {skipped.reason}")
@@ -47,8 +49,10 @@ def import_dataset(
             f"New subjects: {len(done.created):,}. Images stored: {done.stored:,}; already "
             f"enrolled: {done.already_enrolled:,}; skipped: {len(done.skipped):,}."
         )
-    if not done.stored and not done.already_enrolled:
-        warn(f"{dataset}: no image could be enrolled.")
+    for note in done.notes:
+        warn(note)
+    if failed:
+        warn(failure)
         ctx.exit(ERROR)
 
 

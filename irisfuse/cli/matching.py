@@ -22,8 +22,8 @@ Paths = tuple[Path, ...]
 @click.option(
     "--force",
     is_flag=True,
-    help="Store an eye even if it is another subject's, doesn't match this subject's, or is given "
-    "as both left and right.",
+    help="Store an eye even if it is another subject's, doesn't match this subject's, is given "
+    "as both left and right, or comes without the eye that is enrolled.",
 )
 @gallery_options.accept_poor
 @gallery_options.gallery

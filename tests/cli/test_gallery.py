@@ -63,7 +63,7 @@ def test_upkeep(imported, ask, run):
     assert run("gallery", "set", "--fmr", "5").exit_code == run("gallery", "set").exit_code == 2
     assert [e["event"] for e in ask("log", "--last", 3)["entries"]] == ["rename", "set", "set"]
     assert ask("log", "--prune", 1) == {"pruned": 0}
-    assert ask("log", "--prune", 0) == {"pruned": 7}
+    assert ask("log", "--prune", 0) == {"pruned": 8}
     ask("backup", "copy.db")
     assert ask("check", "--gallery", "copy.db")["samples"] == 3
     for command in (["show"], ["show", "007"], ["duplicates"], ["check"], ["backup", "other.db"]):

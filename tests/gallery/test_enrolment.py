@@ -13,7 +13,8 @@ def counts(gallery):
 def test_the_first_enrolment_makes_one_private_file(tmp_path, pair, eye):
     gallery = Gallery(tmp_path / "new ?#%é.db")
     done = gallery.enroll("007", [eye(1, "left"), read_image(eye(1, "left", 2))], pair(1)[1])
-    assert done.created and not done.notes
+    assert done.created and f"new gallery at {gallery.path}" in done.notes[0]
+    assert not gallery.enroll("008", *pair(2)).notes and gallery.remove("008")
     assert counts(gallery) == {"007": (2, 1)}
     assert list(tmp_path.iterdir()) == [gallery.path]
     assert stat.S_IMODE(gallery.path.stat().st_mode) == 0o600
@@ -37,11 +38,6 @@ def test_adding_to_a_subject_is_reported(staff, pair):
     assert (done.added, done.samples) == ({"left": 1, "right": 1}, {"left": 2, "right": 2})
 
 
-def test_an_eye_that_nothing_ties_to_the_subject_is_pointed_out(staff, eye):
-    staff.enroll("dee", left=eye(4, "left"))
-    assert "nothing shows" in staff.enroll("dee", right=eye(4, "right")).notes[0]
-
-
 def test_the_same_image_is_stored_once(staff, eye):
     done = staff.enroll("annabel", [eye(1, "left"), eye(1, "left", 2), eye(1, "left", 2)])
     assert done.added == {"left": 1, "right": 0} and len(done.notes) == 2
@@ -60,10 +56,10 @@ def test_the_same_image_is_stored_once(staff, eye):
 )
 def test_doubtful_eyes_are_refused_unless_forced(staff, eye, subject, left, right, reason):
     images = [eye(*which) for which in left], [eye(*which) for which in right]
-    before = staff.path.read_bytes()
+    before = counts(staff)
     with pytest.raises(GalleryError, match=f"{reason}.*--force"):
         staff.enroll(subject, *images)
-    assert staff.path.read_bytes() == before
+    assert counts(staff) == before and staff.log()[-1].event == "refused"
     done = staff.enroll(subject, *images, force=True)
     assert done.added == {"left": len(left), "right": len(right)}
     assert "Stored although" in done.notes[0] and "forced" in staff.log()[-1].detail

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from irisfuse import GalleryError, read_image
-from irisfuse.gallery import roster, samples, subjects
-from irisfuse.gallery.database import connect, writing
+from irisfuse.gallery import subjects
+from irisfuse.gallery.store import SampleContent, Store
 
 
 def pieces(template):
@@ -17,8 +17,8 @@ def test_removal_erases_templates_and_id_even_from_the_log(staff, pair, eye):
     staff.enroll("annabel", *pair(1, 2))
     staff.verify("annabel", *pair(1, 3))
     staff.identify(*pair(1, 3))
-    with connect(staff.path) as db:
-        stored = samples.of_subject(db, subjects.key_of(db, "annabel"))
+    with Store.read(staff.path) as store:
+        stored = store.samples.of(store.subjects.named("annabel"))
     traces = [b"annabel", *(t for s in stored for t in (s.image_digest, s.template[200:232]))]
     before = staff.path.read_bytes()
     assert all(trace in before for trace in traces)
@@ -34,20 +34,20 @@ def test_removal_erases_templates_and_id_even_from_the_log(staff, pair, eye):
 @pytest.mark.parametrize("template_bytes", [200, 2564, 20000])
 def test_no_copy_outlasts_much_coming_and_going(staff, template_bytes):
     rng, held, gone = random.Random(template_bytes), {}, set()
-    with connect(staff.path) as db, writing(db):
+    with Store.open(staff.path) as store, store.writing():
         for _ in range(2_000_000 // (template_bytes + 800)):
             name = rng.randbytes(rng.randint(8, 100)).hex()
             if len(held) < 5 or rng.random() < 0.55:
                 held[name] = rng.randbytes(template_bytes)
-                samples.add(db, subjects.add(db, name), "left", 1.0, b"", held[name])
+                store.add_samples(name, [SampleContent("left", 1.0, b"", held[name])])
                 continue
             old = rng.choice(list(held))
             gone.add(old[:16].encode())
             if rng.random() < 0.3:
-                subjects.rename(db, subjects.key_of(db, old), name)
+                subjects.rename(store, old, name)
                 held[name] = held.pop(old)
             else:
-                roster.remove(db, old, None, None)
+                subjects.remove(store, old, None, None)
                 gone |= pieces(held.pop(old))
     content = staff.path.read_bytes()
     assert not gone & {content[at : at + 16] for at in starts(content, gone)}

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from irisfuse import GalleryError, IrisFuseError
-from irisfuse.gallery import Gallery, migrations
+from irisfuse.gallery import Gallery
+from irisfuse.gallery.store import migrations
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -48,11 +49,15 @@ def test_a_gallery_of_every_format_opens_and_verifies(tmp_path, version):
 
 def test_a_migration_is_applied_whole_or_not_at_all(staff, monkeypatch):
     first, before = migrations.MIGRATIONS, staff.path.read_bytes()
-    monkeypatch.setattr(migrations, "MIGRATIONS", (*first, ("CREATE TABLE more (x)", "FAIL")))
+
+    def step(*statements):
+        return lambda db, schema: [db.execute(statement) for statement in statements]
+
+    monkeypatch.setattr(migrations, "MIGRATIONS", (*first, step("CREATE TABLE more (x)", "FAIL")))
     with pytest.raises(GalleryError):
         staff.subjects()
     assert staff.path.read_bytes() == before
-    monkeypatch.setattr(migrations, "MIGRATIONS", (*first, ("CREATE TABLE more (x)",)))
+    monkeypatch.setattr(migrations, "MIGRATIONS", (*first, step("CREATE TABLE more (x)")))
     assert len(staff.subjects()) == 3 and staff.check()
     monkeypatch.undo()
     with pytest.raises(GalleryError, match="newer irisfuse"):

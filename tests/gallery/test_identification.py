@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 from irisfuse import GalleryError
-from irisfuse.gallery import Gallery, samples, search, subjects
-from irisfuse.gallery.database import connect, writing
-from irisfuse.gallery.migrations import BLOCK_SAMPLES
+from irisfuse.gallery import Gallery, shelves
+from irisfuse.gallery.store import BLOCK_SAMPLES, SampleContent, Store
 
 
 def skip_a_block(gallery):
     """As if that many samples had come and gone."""
-    with connect(gallery.path) as db, writing(db):
-        db.executemany("INSERT INTO samples (id) VALUES (NULL)", [()] * BLOCK_SAMPLES)
+    with Store.open(gallery.path) as store, store.writing():
+        _, ids = store.add_samples("gone", [SampleContent("left", 1.0, b"", b"0")] * BLOCK_SAMPLES)
+        store.erase_samples(store.subjects.named("gone"), set(ids))
 
 
 def test_the_owner_is_found_and_a_stranger_is_not(staff, pair):
@@ -58,8 +58,8 @@ def test_the_threshold_rises_with_the_gallery_and_never_falls_below_verify(staff
 def test_only_changed_blocks_are_read_again(staff, pair, monkeypatch):
     skip_a_block(staff)
     staff.identify(*pair(1, 2))
-    starts, read = [], search._read
-    monkeypatch.setattr(search, "_read", lambda *given: starts.append(given[2]) or read(*given))
+    starts, read = [], shelves._read
+    monkeypatch.setattr(shelves, "_read", lambda *given: starts.append(given[2]) or read(*given))
     staff.verify("annabel", *pair(1, 2))
     staff.enroll("dee", *pair(4))
     assert staff.identify(*pair(4, 2)).subject == "dee"
@@ -107,12 +107,12 @@ def crowd(gallery, count):
     like = model.pipeline.reference(model.pipeline.canary, "left")
     record = np.frombuffer(like.to_bytes(), like.record_type).copy()
     bits = record["masek"]["words"][:, 0]
-    with connect(gallery.path) as db, writing(db):
+    with Store.open(gallery.path) as store, store.writing():
         for number in range(count):
-            key = subjects.add(db, f"crowd {number}")
             for unit in ("left", "right")[: 1 + number % 2]:
                 bits[:] = rng.bit_generator.random_raw(bits.shape)
-                samples.add(db, key, unit, 1.0, bytes(8), record.tobytes())
+                content = SampleContent(unit, 1.0, bytes(8), record.tobytes())
+                store.add_samples(f"crowd {number}", [content])
 
 
 @pytest.mark.parametrize("policy", ["any", "both"])

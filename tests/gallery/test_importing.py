@@ -49,7 +49,7 @@ def test_worker_processes_store_the_same_templates(folder, tmp_path, monkeypatch
     monkeypatch.setattr(processes, "_IMAGES_PER_WORKER", 1)
     stored = []
     for workers in (1, 2):
-        gallery = Gallery(tmp_path / f"{workers}.db")
+        gallery = Gallery.create(tmp_path / f"{workers}.db")
         report = gallery.import_dataset(folder, workers=workers)
         with closing(sqlite3.connect(gallery.path)) as db:
             stored.append((report, db.execute("SELECT subject, template FROM samples").fetchall()))

@@ -11,7 +11,7 @@ from PIL import Image
 
 from irisfuse import render_sample
 from irisfuse.gallery import Gallery
-from irisfuse.gallery.migrations import MIGRATIONS
+from irisfuse.gallery.store.migrations import MIGRATIONS
 
 
 def pair(person, sample):

@@ -1,15 +1,19 @@
 """The file format, as numbered migrations. A released one is never edited: append the next.
 
-`names` and `samples` only grow at their ends, and a row of theirs is erased by setting it to NULL.
-Deleting a row, growing one or indexing its content would make SQLite move rows between pages, and
-even with secure_delete a moved row can leave a copy behind that no later deletion reaches.
+`names`, `samples` and `sample_checks` only grow at their ends, and a row of theirs is erased by
+setting it to NULL. Deleting a row, growing one or indexing its content would make SQLite move rows
+between pages, and even with secure_delete a moved row can leave a copy that no deletion reaches.
 """
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 
-APPLICATION_ID = int.from_bytes(b"Iris")
+from irisfuse.core.writing import GALLERY_MARK
+from irisfuse.gallery.store.format_2 import add_checksums
+
+APPLICATION_ID = int.from_bytes(GALLERY_MARK)
 
 _CREATE = (
     "CREATE TABLE model (digest BLOB NOT NULL, content BLOB NOT NULL)",
@@ -44,11 +48,15 @@ _CREATE = (
         detail TEXT NOT NULL
     )""",
 )
-BLOCK_SAMPLES = 8192
-"""How many sample ids share a row of `blocks`, as the triggers have it."""
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_CREATE,)
-"""The statements that lead to version 1, to version 2, and so on."""
+
+def _create(db: sqlite3.Connection, schema: str) -> None:
+    for statement in _CREATE:
+        db.execute(statement)
+
+
+MIGRATIONS: tuple[Callable[[sqlite3.Connection, str], None], ...] = (_create, add_checksums)
+"""The steps to format 1, to format 2, and so on. Each puts its tables in the schema it is given."""
 
 
 def version_of(db: sqlite3.Connection) -> int:
@@ -59,24 +67,36 @@ def version_of(db: sqlite3.Connection) -> int:
 def migrate(db: sqlite3.Connection, target: int | None = None) -> None:
     """Brings the file to `target`, or the newest version, within the caller's transaction."""
     for number in range(version_of(db), len(MIGRATIONS) if target is None else target):
-        for statement in MIGRATIONS[number]:
-            db.execute(statement)
+        MIGRATIONS[number](db, "main")
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {number + 1}")
 
 
-def has_own_schema(db: sqlite3.Connection) -> bool:
-    """Whether the file has the tables and triggers of its version, and no others."""
-    return _schema(db) == _expected_schema(version_of(db))
+def migrate_in_memory(db: sqlite3.Connection) -> None:
+    """Makes an older file read like the newest, until the caller's transaction ends.
+
+    The file is not written. The new tables are temporary ones, which hide those of the same name.
+    """
+    for step in MIGRATIONS[version_of(db) :]:
+        step(db, "temp")
 
 
-def _schema(db: sqlite3.Connection) -> set[bytes]:
-    query = "SELECT CAST(sql AS BLOB) FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat?'"
-    return {sql for (sql,) in db.execute(query)}
+def has_own_schema(db: sqlite3.Connection, version: int) -> bool:
+    """Whether the file has the tables of its version and no others, each on a page of its own."""
+    entries, roots = _schema(db)
+    return entries == _expected_schema(version) and len(set(roots)) == len(roots)
+
+
+def _schema(db: sqlite3.Connection) -> tuple[set[bytes], list[int]]:
+    rows = db.execute(
+        """SELECT CAST(type || name || tbl_name || sql AS BLOB), rootpage FROM sqlite_master
+        WHERE name NOT GLOB 'sqlite_s*'"""
+    ).fetchall()
+    return {entry for entry, _ in rows}, [root for _, root in rows if root]
 
 
 @cache
 def _expected_schema(version: int) -> set[bytes]:
     with closing(sqlite3.connect(":memory:")) as db:
         migrate(db, version)
-        return _schema(db)
+        return _schema(db)[0]

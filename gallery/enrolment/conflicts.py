@@ -7,7 +7,7 @@ import numpy as np
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.values import UNITS, Unit
-from irisfuse.gallery.new_sample import NewSample, pair_evidence, reachable
+from irisfuse.gallery.enrolment.new_sample import NewSample, pair_evidence, reachable
 from irisfuse.gallery.presentation import OTHER
 
 STRANGER_RATE = 1e-4
@@ -15,9 +15,12 @@ STRANGER_RATE = 1e-4
 
 
 def conflicts(
-    model: Model, name: str, new: Sequence[NewSample], enrolled: Mapping[Unit, Bank]
+    model: Model, name: str, new: Sequence[NewSample], enrolled: Mapping[Unit, Bank], vouched: bool
 ) -> dict[NewSample, str]:
-    """The samples to refuse, each with its reason. The others agree among themselves."""
+    """The samples to refuse, each with its reason. The others agree among themselves.
+
+    `vouched` says that an image which is enrolled for the subject came with the new ones.
+    """
     found: dict[NewSample, str] = {}
     fitting: dict[Unit, list[NewSample]] = {}
     for unit in UNITS:
@@ -34,6 +37,12 @@ def conflicts(
     if any(sample.unit in enrolled for sample in new) and not any(map(fitting.get, enrolled)):
         reason = f"came with images that do not match {name!r}, and may be somebody else's."
         found |= {sample: reason for sample in new if sample not in found}
+    elif enrolled and not vouched and not any(map(fitting.get, enrolled)):
+        reason = (
+            f"can't be checked against {name!r}, who has only the {next(iter(enrolled))} eye "
+            "enrolled: give an image of that eye with it."
+        )
+        found |= dict.fromkeys(new, reason)
     for unit in UNITS:
         own, other = [sample for sample in new if sample.unit == unit], OTHER[unit]
         banks = [enrolled[other]] if other in enrolled else []

@@ -2,18 +2,25 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from irisfuse.core.errors import ModelError, UnusableImageError
+from irisfuse.core.errors import ModelError, PoorImageError
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model, sources_of
 from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.template import Template
-from irisfuse.core.values import Floats, Grey, Unit
+from irisfuse.core.values import Floats, Grey, Texture, Unit
 from irisfuse.gallery.presentation import supported_units
+
+ImageKey = tuple[Unit, bytes]
+"""An image's side and digest."""
+
+FLIPS = {"mirrored": (0.5, -1), "flipped top to bottom": (0.0, -1), "upside down": (0.5, 1)}
+"""How a camera can lay an image: the angle that the texture then starts at, in turns, and the way
+that it runs around the iris."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,20 @@ class NewSample:
     complaint: str | None
     probes: Mapping[Unit, Template]
     """As either eye, since the same eye may be enrolled under the wrong side."""
+    texture: Texture
+
+    @property
+    def key(self) -> ImageKey:
+        """Equal for one image given twice for one side."""
+        return self.unit, self.image_digest
+
+    def flipped(self, model: Model, how: str) -> "NewSample":
+        """The sample that the image would give if it lay as one of `FLIPS` says."""
+        (start, direction), (pixels, mask) = FLIPS[how], (self.texture.pixels, self.texture.mask)
+        order = round(start * mask.shape[1]) + direction * np.arange(mask.shape[1])
+        pixels, mask = (plane.take(order, axis=1, mode="wrap") for plane in (pixels, mask))
+        texture = replace(self.texture, pixels=pixels, mask=mask)
+        return replace(self, texture=texture, probes=_probes(model, texture, self.unit))
 
 
 def digest_of(image: Grey) -> bytes:
@@ -36,22 +57,27 @@ def digest_of(image: Grey) -> bytes:
 
 def prepare(model: Model, unit: Unit, image: ImageSource, accept_poor: bool) -> NewSample:
     """Reads, checks and encodes. Raises `InputError` or `UnusableImageError`."""
-    pipeline, units = model.pipeline, supported_units(model)
-    if unit not in units:
+    if unit not in supported_units(model):
         raise ModelError(f"The gallery's model was not trained on {unit} eyes.")
-    capture = pipeline.capture(image)
+    capture = model.pipeline.capture(image, f"{unit} eye's")
     fault = complaint(measures(capture))
     if fault and not accept_poor:
-        raise UnusableImageError(fault, capture.source)
-    own = pipeline.probe(capture.texture, unit)
-    probes = {
-        side: pipeline.probe(capture.texture, side)
-        if side != unit and pipeline.template_fusers
-        else own
-        for side in units
+        raise PoorImageError(fault, capture.source)
+    texture, visible = capture.texture, capture.quality.visible
+    probes = _probes(model, texture, unit)
+    return NewSample(
+        capture.source, unit, digest_of(capture.image), visible, fault, probes, texture
+    )
+
+
+def _probes(model: Model, texture: Texture, unit: Unit) -> dict[Unit, Template]:
+    """The probe for each side. They differ only where a template fuser was fitted for each."""
+    pipeline = model.pipeline
+    own = pipeline.probe(texture, unit)
+    return {
+        side: pipeline.probe(texture, side) if side != unit and pipeline.template_fusers else own
+        for side in supported_units(model)
     }
-    visible = capture.quality.visible
-    return NewSample(capture.source, unit, digest_of(capture.image), visible, fault, probes)
 
 
 def pair_evidence(model: Model, new: Sequence[NewSample], unit: Unit, bank: Bank) -> Floats:

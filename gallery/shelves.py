@@ -1,0 +1,118 @@
+"""Stored templates laid out for comparison: one subject's, or everybody's a block at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from irisfuse.core.matching.bank import Bank
+from irisfuse.core.matching.sketch import Sketcher
+from irisfuse.core.model import Model
+from irisfuse.core.runtime.parallel import ordered_map
+from irisfuse.core.values import UNITS, Array, Unit
+from irisfuse.gallery.store import (
+    BLOCK_SAMPLES,
+    SPAN_SAMPLES,
+    CorruptionError,
+    Stamps,
+    Store,
+    StoredSample,
+)
+
+R = TypeVar("R")
+
+_Block = tuple[int, int]
+
+
+def banks(model: Model, stored: Sequence[StoredSample]) -> dict[Unit, Bank]:
+    """The samples of each unit that has any, in their order."""
+    templates = {unit: [s.template for s in stored if s.unit == unit] for unit in UNITS}
+    return {
+        unit: bank(model, unit, b"".join(own), len(own)) for unit, own in templates.items() if own
+    }
+
+
+def bank(model: Model, unit: Unit, templates: bytes, count: int) -> Bank:
+    """`count` stored templates, end to end, laid out for the kernel."""
+    record = _record_type(model, unit)
+    if len(templates) != count * record.itemsize:
+        raise CorruptionError("a template has the wrong size")
+    return Bank.from_records(np.frombuffer(templates, record), model.pipeline.scorers)
+
+
+@lru_cache(maxsize=4)
+def _record_type(model: Model, unit: Unit) -> np.dtype[np.void]:
+    return model.pipeline.reference(model.pipeline.canary, unit).record_type
+
+
+@lru_cache(maxsize=4)
+def sketcher(model: Model, unit: Unit) -> Sketcher:
+    """What makes the sketches of a staged search."""
+    return Sketcher.of(model.pipeline, unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf:
+    """One unit's samples within one block."""
+
+    unit: Unit
+    subjects: Array
+    bank: Bank
+
+    def sketched(self, model: Model) -> "Shelf":
+        """The same samples as sketches."""
+        return replace(self, bank=sketcher(model, self.unit).bank(self.bank))
+
+
+class Shelves:
+    """The gallery's templates, or their sketches.
+
+    With `keep` they stay in memory, and only changes are read.
+    """
+
+    def __init__(self, keep: bool, sketched: bool = False) -> None:
+        self.keep, self.sketched = keep, sketched
+        self._kept: dict[_Block, list[Shelf]] = {}
+
+    def map(
+        self,
+        function: Callable[[Shelf], R],
+        store: Store,
+        model: Model,
+        stamps: Stamps,
+        seen: Stamps | None = None,
+    ) -> Iterator[R]:
+        """`function` of each shelf, in threads, but for the blocks that are as in `seen`.
+
+        No lock is held from one shelf to the next, so a long search keeps no writer waiting.
+        """
+        kept = self._kept = {b: s for b, s in self._kept.copy().items() if b in stamps.items()}
+        wanted = [block for block in stamps.items() if block not in (seen or {}).items()]
+        alone = len(wanted) < 2
+        # Shelves that are used once are small, so as never to leave the CPU's cache.
+        span = BLOCK_SAMPLES if self.keep else SPAN_SAMPLES
+
+        def load(block: _Block) -> Iterator[Shelf]:
+            first = block[0] * BLOCK_SAMPLES
+            with nullcontext(store) if alone else store.for_thread() as own:
+                for start in range(first, first + BLOCK_SAMPLES, span):
+                    for shelf in _read(own, model, start, start + span):
+                        yield shelf.sketched(model) if self.sketched else shelf
+
+        def work(block: _Block) -> list[R]:
+            if self.keep and block not in kept:
+                kept[block] = list(load(block))
+            return [function(shelf) for shelf in (kept[block] if self.keep else load(block))]
+
+        return chain.from_iterable(ordered_map(work, wanted, 1 if alone else None))
+
+
+def _read(store: Store, model: Model, start: int, stop: int) -> Iterator[Shelf]:
+    with store.reading():
+        batches = store.blocks.read(start, stop)
+    for unit, keys, templates in batches:
+        yield Shelf(unit, keys, bank(model, unit, templates, len(keys)))

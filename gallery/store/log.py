@@ -1,0 +1,61 @@
+"""The table of changes and decisions. It holds no id, file name, image or template."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from irisfuse.gallery.store.checksums import CorruptionError, checksum
+
+_NEWEST_FIRST = """SELECT id, time, CAST(event AS BLOB), subject, CAST(detail AS BLOB), checksum
+    FROM log ORDER BY id DESC"""
+
+
+class StoredEvent(NamedTuple):
+    """One row of the log."""
+
+    time: int
+    event: str
+    key: int | None
+    detail: str
+
+
+class LogTable:
+    """What happened to the gallery, and when. Call it within a transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, event: str, key: int | None = None, detail: str = "") -> None:
+        """Adds an entry, about the subject with that key or about nobody."""
+        (number,) = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM log").fetchone()
+        now = int(time.time())
+        crc = checksum(number, now, event.encode(), key, detail.encode())
+        self._db.execute(
+            "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", (number, now, event, key, detail, crc)
+        )
+
+    def newest_first(self) -> Iterator[StoredEvent]:
+        """The entries, each checked. Whoever reads them all is also sure that none is lost."""
+        for *row, stored in self._db.execute(_NEWEST_FIRST):
+            if checksum(*row) != stored:
+                raise CorruptionError(
+                    "an entry of its log has changed (`--prune 0` clears the log)"
+                )
+            yield StoredEvent(row[1], row[2].decode(), row[3], row[4].decode())
+        scope = "log" if sqlite3.sqlite_version_info >= (3, 33) else 1  # else the whole file
+        if self._db.execute(f"PRAGMA main.quick_check({scope})").fetchall() != [("ok",)]:
+            raise CorruptionError("entries of its log may be lost")
+
+    def delete_before(self, seconds: float) -> int:
+        """Deletes the older entries and returns their number.
+
+        A damaged entry counts as being as old as the next sound one, or as made just now.
+        """
+        old, made = [], int(time.time())
+        for *row, stored in self._db.execute(_NEWEST_FIRST):
+            made = row[1] if checksum(*row) == stored else made
+            if made < seconds:
+                old.append((row[0],))
+        self._db.executemany("DELETE FROM log WHERE id = ?", old)
+        return len(old)
