@@ -1,33 +1,46 @@
-"""Work on many images, shared between this process and some workers.
+"""Work on many images, shared between this process and some worker processes.
 
 Segmenting and encoding are many short calls, between which threads would queue for the GIL. A
 worker is only a short cut: whatever it fails to do is done here, where any error is raised too.
+The workers are loky's, since `multiprocessing` would fork our threads or rerun the user's script.
 """
 
 import atexit
+import gc
 import io
 import os
 import pickle
+import signal
+import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from itertools import islice
+from pathlib import Path
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from irisfuse.core.extension.contracts import Component
-from irisfuse.core.runtime.parallel import ordered_map, worker_count
-from irisfuse.core.runtime.worker import Worker, WorkerError
+from irisfuse.core.runtime.blas import THREAD_VARIABLES
+from irisfuse.core.runtime.parallel import keep_freed_memory, ordered_map, worker_count
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _IMAGES_PER_WORKER = 300  # fewer are done before it has made up for its start
 _MOST_WORKERS = 7  # unless more are asked for: each takes 200 MB
+_IDLE_SECONDS = 30
+_SAFE_PATH = "PYTHONSAFEPATH"
 
-_idle: defaultdict[int, list[Worker]] = defaultdict(list)
-"""By the process that started them, since a fork must leave its parent's alone."""
+_idle: defaultdict[int, list[Executor]] = defaultdict(list)
+"""Workers by the process that started them, since a fork must leave its parent's alone."""
+_starting = Lock()
+_job: Any = None
+"""In a worker, the function that it maps. It may hold a whole gallery, so it is sent only once."""
 
 
 def process_map(
@@ -42,7 +55,7 @@ def process_map(
     if not wanted or not (job := _pickled(function)):
         yield from ordered_map(function, items, cores)
         return
-    free: SimpleQueue[Worker | None] = SimpleQueue()
+    free: SimpleQueue[Executor | None] = SimpleQueue()
     for _ in range(cores - wanted):
         free.put(None)
     hiring = [Thread(target=lambda: free.put(_hired(job)), daemon=True) for _ in range(wanted)]
@@ -51,8 +64,8 @@ def process_map(
         worker = free.get()
         try:
             if worker:
-                with suppress(WorkerError):
-                    return worker.map(some)
+                with suppress(Exception):
+                    return worker.submit(_map_job, some).result()
                 worker = None
             return [function(item) for item in some]
         finally:
@@ -71,26 +84,77 @@ def process_map(
         _idle[os.getpid()].extend(filter(None, (free.get() for _ in range(free.qsize()))))
 
 
-def _hired(job: bytes) -> Worker | None:
-    """An idle worker that is still there, or else a new one, ready for the job."""
-    with suppress(IndexError):
-        while True:
-            with suppress(WorkerError):
-                return _idle[os.getpid()].pop().take(job)
-    with suppress(WorkerError):
-        return Worker().take(job)
+def _hired(job: bytes) -> Executor | None:
+    """Give the job to an idle worker, or else to a new one. None if neither takes it."""
+    for source in (_idle[os.getpid()].pop, _new_worker):
+        with suppress(Exception):
+            worker = source()
+            worker.submit(_take_job, job, Path.cwd()).result()
+            return worker
     return None
 
 
-@atexit.register
-def dismiss() -> None:
-    """Ends the idle workers."""
-    for worker in _idle.pop(os.getpid(), []):
-        worker.close()
+def _new_worker() -> Executor:
+    """Start a worker, or raise an exception where none should be started."""
+    from multiprocessing import parent_process
+
+    from loky import ProcessPoolExecutor
+
+    # A child of `multiprocessing` would wait at its end for its idle workers.
+    if parent_process() or getattr(sys, "frozen", False):
+        raise ChildProcessError
+    with _safe_path():
+        worker: Executor = ProcessPoolExecutor(
+            max_workers=1,
+            timeout=_IDLE_SECONDS,
+            initializer=signal.signal,  # Ctrl-C is for the main process to answer
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+            env=dict.fromkeys([*THREAD_VARIABLES, _SAFE_PATH], "1"),
+        )
+        worker.submit(int)  # starts the process
+    return worker
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep the Pythons that loky starts from importing files in the working folder."""
+    with _starting:
+        was_set = _SAFE_PATH in os.environ
+        os.environ.setdefault(_SAFE_PATH, "1")
+        try:
+            yield
+        finally:
+            if not was_set:
+                del os.environ[_SAFE_PATH]
+
+
+def _take_job(job: bytes, folder: Path) -> None:
+    global _job
+    _prepare_worker()
+    os.chdir(folder)
+    _job = pickle.loads(job)
+    gc.freeze()  # or loky's regular collections would search every imported module
+
+
+def _map_job(items: list[Any]) -> list[Any]:
+    return [_job(item) for item in items]
+
+
+@cache
+def _prepare_worker() -> None:
+    def end_with(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(0)
+
+    Thread(target=end_with, args=[os.getppid()], daemon=True).start()
+    atexit.register(os._exit, 0)  # the parent waits for our end, and nothing here needs tidying
+    keep_freed_memory()
+    gc.set_threshold(500_000)  # most objects come from imports, and last to the end
 
 
 class _BuiltInsOnly(pickle.Pickler):
-    """Others' plugins may hold a GPU, or state that their user has set, so they stay here."""
+    """Refuses other packages' plugins, which may hold a GPU or state that their user has set."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Component) and not type(value).__module__.startswith("irisfuse."):

@@ -42,12 +42,21 @@ def shared_run():
     return done
 
 
+def short_run():
+    return list(process_map(partial(job("signed"), None), range(20), 2, MANY))
+
+
+def dismiss():
+    for worker in processes._idle.pop(os.getpid(), []):
+        worker.shutdown(kill_workers=True)
+
+
 @pytest.fixture(autouse=True)
 def no_worker_is_left(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent)
-    processes.dismiss()
+    dismiss()
     yield
-    processes.dismiss()
+    dismiss()
 
 
 @pytest.mark.parametrize(("workers", "batch"), [(1, 1), (2, 1), (3, 7)])
@@ -95,18 +104,33 @@ def test_the_work_is_done_if_no_worker_can_start(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_fork_starts_workers_of_its_own():
+def test_a_child_of_multiprocessing_does_its_own_work():
     ours = {pid for _, pid, _ in shared_run()}
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        theirs = {pid for _, pid, _ in pool.apply(shared_run)}
-    assert len(theirs - ours) == 2
+        done = pool.apply(short_run)
+    assert [item for item, _, _ in done] == list(range(20))
+    (theirs,) = {pid for _, pid, _ in done}
+    assert theirs not in ours
+
+
+def test_a_script_needs_no_guard_and_no_file_in_the_working_folder_is_imported(tmp_path):
+    (tmp_path / "script.py").write_text("""import os
+from irisfuse.core.runtime import processes
+list(processes.process_map(str, range(9), 2, 10_000))
+print(len(processes._idle[os.getpid()]), "PYTHONSAFEPATH" in os.environ)""")
+    (data := tmp_path / "data").mkdir()
+    for name in ("loky", "multiprocessing", "signal"):
+        (data / f"{name}.py").write_text("print('imported')")
+    command = [sys.executable, tmp_path / "script.py"]
+    done = subprocess.run(command, cwd=data, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1 False\n", "")
 
 
 def test_a_worker_ends_with_a_parent_that_is_killed():
     script = """import os
 from irisfuse.core.runtime import processes
 list(processes.process_map(str, range(9), 2, 10_000))
-print(processes._idle[os.getpid()][0]._process.pid, flush=True)
+print(processes._idle[os.getpid()][0].submit(os.getpid).result(), flush=True)
 os._exit(0)"""
     status = Path(f"/proc/{int(subprocess.check_output([sys.executable, '-c', script]))}/status")
     for _ in range(1000):
