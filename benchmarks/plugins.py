@@ -114,7 +114,8 @@ def table(folder: Path, subjects: int, samples: int, names: list[str]) -> None:
         irisfuse.score(eyes, folder / f"eyes-{encoder}.csv", model=model)
     row(f"{2 * subjects * samples} images", *(f"`{command}`" for command in COMMANDS))
     for (kind, name), entry in sorted(registry().entries.items()):
-        if entry.package == GROUP and name in (names or [name]):
+        # Every row runs `hamming`, and no built-in encoder gives the vectors that `cosine` takes.
+        if entry.package == GROUP and kind != "matcher" and name in (names or [name]):
             (out := folder / name).mkdir()
             cells = itertools.starmap(
                 cell, zip(COMMANDS, jobs(kind, name, eyes, newcomer, out), strict=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from timing import row
 
 BENCHMARKS = (
-    "kernel", "staged", "images", "methods", "fusers", "metrics", "studies", "gallery_scale",
-    "commands", "plugins",
+    "kernel", "cosine", "staged", "images", "methods", "fusers", "metrics", "studies",
+    "gallery_scale", "commands", "plugins",
 )  # fmt: skip
 
 if __name__ == "__main__":

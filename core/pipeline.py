@@ -160,11 +160,14 @@ class Pipeline:
         return scorers
 
     @property
+    def learns(self) -> bool:
+        """Whether a plugin learns from training eyes, which can then no longer calibrate it."""
+        return any(component.needs_fitting for component in self.components)
+
+    @property
     def needs_fitting(self) -> bool:
-        """Whether `fitted` has anything to learn: a plugin's state, or the scale of some scores."""
-        return any(component.needs_fitting for component in self.components) or not all(
-            scorer.has_kernel for scorer in self.scorers.values()
-        )
+        """Whether `fitted` has anything to do: a plugin's state, or the scale of some scores."""
+        return self.learns or not all(scorer.has_kernel for scorer in self.scorers.values())
 
     @one_blas_thread
     def capture(self, source: ImageSource, role: str = "image") -> Capture:

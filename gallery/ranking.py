@@ -1,13 +1,14 @@
 """Every subject's evidence against one presentation, in full or by way of a shortlist."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from irisfuse.core.matching.best_scores import BestScores
 from irisfuse.core.matching.sketch import shortlist
-from irisfuse.core.model import Model, sources_of
+from irisfuse.core.model import Model
 from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery.presentation import Probes
 from irisfuse.gallery.rules import Policy
@@ -21,8 +22,8 @@ _SHELVES = 16
 class _Compared(NamedTuple):
     unit: Unit
     subjects: Array
-    values: Floats
-    """(parts, 2, samples): each sample's score and quality at its best probe."""
+    samples: BestScores
+    """Each sample at its best probe."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,57 +63,43 @@ def rank(
 
     def compared(shelf: Shelf) -> _Compared | None:
         shrink = staged and not shelves.sketched and shelf.unit in probes
-        return _compared(model, first, shelf.sketched(model) if shrink else shelf)
+        return _compared(first, shelf.sketched(model) if shrink else shelf)
 
     outcomes = list(filter(None, shelves.map(compared, store, model, stamps)))
     size = 1 + max((int(outcome.subjects.max()) for outcome in outcomes), default=0)
     best = _gathered(model, probes, outcomes, size)
-    enrolled = np.array([eye.samples > 0 for eye in best.values()])
+    enrolled = np.array([eye.tries > 0 for eye in best.values()])
     eligible = enrolled.all(axis=0) if policy == "both" else enrolled.any(axis=0)
     keys = np.arange(size)
     if staged:
         lists = [shortlist(np.where(eligible, eye.scores.sum(0), np.nan)) for eye in best.values()]
         keys = np.unique(np.concatenate(lists))
-        in_full = (_compared(model, probes, shelf) for shelf in _shelves_of(store, model, keys))
+        in_full = (_compared(probes, shelf) for shelf in _shelves_of(store, model, keys))
         best = _gathered(model, probes, in_full, len(keys))
-    evidence = _evidence(model, probes, best, policy)
+    evidence = _evidence(model, best, policy)
     scored = ~np.isnan(evidence)
     return RankedSubjects(keys[scored], evidence[scored], int(np.count_nonzero(eligible)))
 
 
-class _Best:
-    """One unit's best score for each subject and part, and the number of samples behind it."""
-
-    def __init__(self, size: int, parts: int, outcomes: Sequence[_Compared]) -> None:
-        self.scores = np.full((parts, size), np.nan, np.float32)
-        self.quality = np.full((parts, size), np.nan, np.float32)
-        self.samples = np.zeros(size, np.int32)
-        for start in range(0, len(outcomes), _SHELVES):
-            some = outcomes[start : start + _SHELVES]
-            keys = np.concatenate([outcome.subjects for outcome in some])
-            values = np.concatenate([outcome.values for outcome in some], axis=2)
-            np.add.at(self.samples, keys, np.int32(1))
-            for part, (score, quality) in enumerate(values):
-                np.fmax.at(self.scores[part], keys, score)
-                winners = score == self.scores[part][keys]
-                self.quality[part][keys[winners]] = quality[winners]
-
-
-def _compared(model: Model, probes: Probes, shelf: Shelf) -> _Compared | None:
+def _compared(probes: Probes, shelf: Shelf) -> _Compared | None:
     if shelf.unit not in probes:
         return None
-    outcome = shelf.bank.compare(probes[shelf.unit], workers=1).values()
-    values = np.array([(part.score, part.coverage) for part in outcome])
-    if values.shape[2] > 1:
-        values = np.take_along_axis(values, values[:, :1].argmax(axis=2, keepdims=True), axis=2)
-    return _Compared(shelf.unit, shelf.subjects, values[:, :, 0])
+    parts = shelf.bank.compare(probes[shelf.unit], workers=1).values()
+    return _Compared(shelf.unit, shelf.subjects, BestScores.of(parts))
 
 
 def _gathered(
     model: Model, probes: Probes, outcomes: Iterable[_Compared | None], size: int
-) -> dict[Unit, _Best]:
-    found, parts = list(filter(None, outcomes)), len(model.pipeline.parts)
-    return {unit: _Best(size, parts, [f for f in found if f.unit == unit]) for unit in probes}
+) -> dict[Unit, BestScores]:
+    """For each unit, the best scores of `size` subjects over all their samples."""
+    found = list(filter(None, outcomes))
+    best = {unit: BestScores.none(len(model.pipeline.parts), size) for unit in probes}
+    for unit, eye in best.items():
+        own = [outcome for outcome in found if outcome.unit == unit]
+        for start in range(0, len(own), _SHELVES):
+            _, subjects, samples = zip(*own[start : start + _SHELVES], strict=True)
+            eye.add(np.concatenate(subjects), BestScores.joined(samples))
+    return best
 
 
 def _shelves_of(store: Store, model: Model, keys: Array) -> Iterable[Shelf]:
@@ -125,18 +112,13 @@ def _shelves_of(store: Store, model: Model, keys: Array) -> Iterable[Shelf]:
         yield Shelf(unit, np.searchsorted(keys, owners), bank)
 
 
-def _evidence(model: Model, probes: Probes, best: Mapping[Unit, _Best], policy: Policy) -> Floats:
+def _evidence(model: Model, best: Mapping[Unit, BestScores], policy: Policy) -> Floats:
     """NaN for a key with no subject, or with one whose eyes can't be compared."""
 
     def fused(units: list[Unit], rows: slice) -> Floats:
-        tries = [np.maximum(best[u].samples[rows] * len(probes[u]), 1) for u in units]
-        return model.evidence(
-            sources_of({unit: best[unit].scores[:, rows].T for unit in units}),
-            sources_of({unit: best[unit].quality[:, rows].T for unit in units}),
-            np.prod(tries, axis=0),
-        )
+        return model.evidence_of({unit: best[unit][rows] for unit in units})
 
     groups = [list(best), *([unit] for unit in best if policy == "both")]
-    size = len(next(iter(best.values())).samples)
+    size = len(next(iter(best.values())).tries)
     chunks = (slice(start, start + _ROWS) for start in range(0, size, _ROWS))
     return np.concatenate([[], *(np.min([fused(g, at) for g in groups], axis=0) for at in chunks)])

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 
 import irisfuse
@@ -35,11 +36,33 @@ def test_the_python_examples_run(page, eyes, tmp_path):
     run_beside(eyes, tmp_path, [sys.executable, "-c", "\n".join(blocks(page, "python"))])
 
 
+# Stands in for `pip install FOLDER`, with no network: it announces the folder's entry points.
+PIP = """
+import pathlib, shutil, sys, tomllib
+(folder,) = (pathlib.Path(word) for word in sys.argv if word.startswith("./"))
+project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+about = pathlib.Path("site", project["name"].replace("-", "_") + "-1.dist-info")
+about.mkdir(parents=True, exist_ok=True)
+(about / "METADATA").write_text(f"Metadata-Version: 2.1\\nName: {project['name']}\\nVersion: 1")
+points = [f"{name} = {target}" for name, target in project["entry-points"]["irisfuse"].items()]
+(about / "entry_points.txt").write_text("\\n".join(["[irisfuse]", *points]))
+for module in folder.glob("irisfuse_*.py"):
+    shutil.copy(module, "site")
+"""
+
+
 @pytest.mark.parametrize("page", with_blocks("sh"))
-def test_the_shell_examples_run(page, eyes, tmp_path):
-    """But for those that install something, which .ci/wheel covers."""
-    scripts = [block for block in blocks(page, "sh") if not re.search(r"\b(uv|pip) ", block)]
-    run_beside(eyes, tmp_path, ["bash", "-ec", "\n".join(scripts)])
+def test_the_shell_examples_run(page, eyes, tmp_path, monkeypatch, linear_onnx):
+    """But for those that run uv, which .ci/run covers."""
+    scripts = [block for block in blocks(page, "sh") if not re.search("^uv ", block, re.MULTILINE)]
+    assert scripts, "no example of this page is run"
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "stand_in.py").write_text(PIP)
+    slopes = np.eye(512) - np.eye(512, k=1)
+    (tmp_path / "network.onnx").write_bytes(linear_onnx(slopes, (1, 1, 8, 64)))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    pip = 'pip() { python stand_in.py "$@"; }'
+    run_beside(eyes, tmp_path, ["bash", "-ec", "\n".join([pip, *scripts])])
 
 
 @pytest.mark.parametrize("page", with_blocks("toml"))

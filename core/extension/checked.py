@@ -8,7 +8,7 @@ import numpy as np
 
 from irisfuse.core.errors import IrisFuseError, NoIrisError, PluginError
 from irisfuse.core.extension.contracts import Component, Matcher, Segmenter
-from irisfuse.core.values import Bools, Code, Floats, Grey, IrisCode, Segmentation
+from irisfuse.core.values import Code, Floats, Grey, IrisCode, Segmentation
 
 _LARGEST = 1e18  # float32 can still hold its square
 
@@ -83,14 +83,13 @@ def checked_preparation(matcher: Matcher, vectors: Floats) -> Floats:
         prepared = np.require(matcher.prepare(given), np.float32, ["C", "A"])
     if prepared.ndim != 2 or len(prepared) != len(given) or not prepared.size:
         raise broken(matcher, f"prepared {len(given)} vectors as shape {prepared.shape}")
-    # A stored vector that is damaged is no fault of the matcher's.
-    if not np.isfinite(prepared).all() and not np.isfinite(prepared[_is_sound(given)]).all():
+    if not np.isfinite(prepared).all():
         raise broken(matcher, "returned NaN or infinity from prepare")
     return _read_only(prepared)
 
 
 def checked_scores(matcher: Matcher, probes: Code, references: Code) -> Floats:
-    """Runs the matcher's `compare` on rows of codes. Only a damaged reference scores NaN."""
+    """Runs the matcher's `compare` on rows of codes, and checks the form of its answer."""
     with blaming(matcher), np.errstate(all="ignore"):
         answer = np.asarray(matcher.compare(probes, references))
         if answer.dtype.kind not in "fiu":
@@ -98,18 +97,11 @@ def checked_scores(matcher: Matcher, probes: Code, references: Code) -> Floats:
         scores = answer.astype(np.float32, copy=False)
     shape = tuple(len(c.bits if isinstance(c, IrisCode) else c) for c in (probes, references))
     if scores.shape != shape:
-        raise broken(
-            matcher,
-            "returned shape {} for {} probes and {} references, not ({}, {})".format(
-                scores.shape, *shape, *shape
-            ),
-        )
-    if np.isfinite(scores).all():
-        return scores
-    failed = ~np.isfinite(scores).all(axis=0)
-    if isinstance(references, IrisCode) or (np.abs(references[failed]) < _LARGEST).all(1).any():
+        given = f"{shape[0]} probes and {shape[1]} references"
+        raise broken(matcher, f"returned shape {scores.shape} for {given}, not {shape}")
+    if not np.isfinite(scores).all():
         raise broken(matcher, "returned a score that is NaN or infinite")
-    return np.where(failed, np.float32(np.nan), scores)
+    return scores
 
 
 def _checked_vector(component: Component, code: object) -> Floats:
@@ -126,11 +118,6 @@ def _checked_vector(component: Component, code: object) -> Floats:
     if not vector.any():
         raise broken(component, "returned a vector of zeros, which would match any other such")
     return vector
-
-
-def _is_sound(vectors: Floats) -> Bools:
-    """For each row, whether an encoder could have given it."""
-    return np.asarray((np.abs(vectors) < _LARGEST).all(axis=1) & vectors.any(axis=1))
 
 
 def _read_only(values: Floats) -> Floats:

@@ -18,7 +18,12 @@ class UnitResult:
     rotation_degrees: float
     """How far the probe is turned clockwise from the reference."""
     bits: int
-    """How many bits were compared."""
+    """How many bits were compared; 0 if all parts are vectors."""
+
+    def describe(self) -> str:
+        """The distance and the rotation, as text."""
+        measure = "Hamming distance" if self.bits else "distance"
+        return f"{measure} {self.distance:.3f}, rotation {self.rotation_degrees:+.1f} degrees"
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,12 @@ from irisfuse.core.values import Array, Floats
 # A matcher may well make a (rows, references, size) array, so that product is what is bounded.
 _BATCH_VALUES = 2**25
 _BATCH_PROBE_ROWS = 256
+_BATCH_REFERENCES = 2**15  # whose scores stay in the CPU's cache
 
 
 def _batches(count: int, rows: int, size: int) -> Iterator[slice]:
     """Cuts `count` references into the batches that meet `rows` probe codes of that size."""
-    step = max(_BATCH_VALUES // (rows * size), 1)
+    step = min(max(_BATCH_VALUES // (rows * size), 1), _BATCH_REFERENCES)
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 

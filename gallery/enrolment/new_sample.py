@@ -85,8 +85,8 @@ def pair_evidence(model: Model, new: Sequence[NewSample], unit: Unit, bank: Bank
     probes = [sample.probes[unit] for sample in new]
     parts = bank.compare(probes).values()
     scores = np.stack([part.score.ravel() for part in parts], axis=1)
-    quality = np.stack([part.coverage.ravel() for part in parts], axis=1)
-    evidence = model.evidence(sources_of({unit: scores}), sources_of({unit: quality}))
+    coverage = np.stack([part.coverage.ravel() for part in parts], axis=1)
+    evidence = model.evidence(sources_of({unit: scores}), sources_of({unit: coverage}))
     return evidence.reshape(len(new), bank.size)
 
 

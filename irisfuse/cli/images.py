@@ -44,14 +44,14 @@ def compare(
     decision = irisfuse.compare(
         reference, probe, "left" if unit == "left" else "right", model=model, fmr=fmr
     )
+    (eye,) = decision.units.values()
     if as_json:
-        say_json(asdict(*decision.units.values()) | asdict(decision))
+        say_json(asdict(eye) | asdict(decision))
     else:
         say(
             f"{'Match' if decision else 'No match'}: score "
             f"{shown_score(decision.score, decision.threshold)}, threshold "
-            f"{decision.threshold:.1f}; Hamming distance {decision.distance:.3f}, rotation "
-            f"{decision.rotation_degrees:+.1f} degrees."
+            f"{decision.threshold:.1f}; {eye.describe()}."
         )
     ctx.exit(MATCH if decision else NO_MATCH)
 

@@ -73,10 +73,7 @@ def verify(
             f"threshold {decision.threshold:.1f}."
         )
         for unit, eye in decision.units.items():
-            say(
-                f"  {unit}: score {eye.score:.1f}, Hamming distance {eye.distance:.3f}, rotation "
-                f"{eye.rotation_degrees:+.1f} degrees"
-            )
+            say(f"  {unit}: score {eye.score:.1f}, {eye.describe()}")
     for note in decision.notes:
         warn(note)
     ctx.exit(MATCH if decision else NO_MATCH)

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from pydantic import Field
 
+from irisfuse.core.errors import InputError
 from irisfuse.core.extension.contracts import Encoder
 from irisfuse.core.imaging.blocks import block_mean
 from irisfuse.core.values import Array, IrisCode, Texture
@@ -29,7 +30,10 @@ class MasekEncoder(Encoder):
     def encode(self, texture: Texture) -> IrisCode:
         rows, columns = self.bands * self.band_rows, texture.pixels.shape[1]
         if rows > len(texture.pixels) or columns % self.step:
-            raise ValueError(f"its bands or step don't fit a {texture.pixels.shape} texture")
+            raise InputError(
+                f"The encoder 'masek' needs a sheet of {rows} rows or more and a multiple of "
+                f"{self.step} columns, not {len(texture.pixels)} x {columns}."
+            )
         banding = _banding(len(texture.pixels), self.bands, self.band_rows, self.smoothing)
         gains = _log_gabor(columns, self.wavelength, self.bandwidth)
         response = np.fft.ifft(np.fft.rfft(banding @ texture.pixels) * gains, columns)

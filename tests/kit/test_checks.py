@@ -10,6 +10,7 @@ from irisfuse import (
     Encoder,
     InputError,
     IrisCode,
+    Matcher,
     PluginError,
     ScoreFuser,
     Segmentation,
@@ -82,6 +83,19 @@ def score_fuser(fuse, **members):
     return plugin(ScoreFuser, fuse=lambda self, scores, quality=None: fuse(scores), **members)
 
 
+def matcher(compare, **members):
+    return plugin(Matcher, compare=lambda self, *codes: compare(*codes), **members)
+
+
+def slopes(texture):
+    return np.diff(block_mean(texture.pixels, 4), append=128)
+
+
+def masked_agreement(probes, references):
+    both = probes.mask[:, None] & references.mask
+    return ((probes.bits[:, None] == references.bits) & both).sum(axis=2) / both.sum(axis=2)
+
+
 def highest(scores):
     return np.fmax.reduce(scores, axis=1)
 
@@ -97,6 +111,14 @@ FAULTS = [
     ("rotation", "angular_step", encoder(angular_step=property(lambda self: 2))),
     ("masks", "keeps 0%", encoder(lambda t: IrisCode(t.pixels > 128, ~t.mask))),
     ("information", "hardly tell", encoder(lambda t: IrisCode(t.pixels > -1))),
+    ("shapes", "NaN", encoder(lambda t: np.where(t.mask, t.pixels, np.nan))),
+    ("rotation", "angular_step", encoder(slopes, angular_step=2)),
+    ("rotation", "Remove rotation_invariant", encoder(slopes, rotation_invariant=True)),
+    ("information", "hardly tell", encoder(lambda t: np.ones(8))),
+    ("shapes", "returned shape (5, 3)", matcher(lambda p, r: r @ p.T)),
+    ("shapes", "NoneType", matcher(masked_agreement, takes="bits")),
+    ("rows", "alone", matcher(lambda p, r: p @ (r - r.mean(axis=0)).T)),
+    ("direction", "negate a distance", matcher(lambda p, r: -p @ r.T)),
     ("shapes", "not a Segmentation", segmenter(lambda found: found)),
     ("geometry", r"Points are (x, y)", contours(lambda points: points[:, ::-1])),
     ("rotation", "from +x towards +y", contours(lambda points: points[::-1])),

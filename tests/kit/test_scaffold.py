@@ -5,9 +5,12 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import irisfuse
 from irisfuse import InputError
+from irisfuse.core.extension.registry import registry
 from irisfuse.kit.catalogue import KINDS
 from irisfuse.kit.checking import check_plugin
 from irisfuse.kit.scaffold import new_plugin
@@ -65,3 +68,19 @@ def test_nothing_is_overwritten_and_no_name_is_repeated(tmp_path):
 def test_the_example_encoder_takes_fifteen_lines_and_keeps_its_contract():
     assert len((EXAMPLE / "irisfuse_ordinal.py").read_text().splitlines()) <= 15
     assert check_plugin(entry_point(EXAMPLE)[0])
+
+
+def test_the_example_of_a_network_runs_a_gallery_without_its_file(eyes, tmp_path, linear_onnx):
+    folder, file = EXAMPLE.with_name("onnx-encoder"), tmp_path / "network.onnx"
+    assert len((folder / "irisfuse_onnx.py").read_text().splitlines()) <= 28
+    slopes = np.eye(8 * 64) - np.roll(np.eye(8 * 64), 1, axis=1)
+    file.write_bytes(linear_onnx(slopes, (1, 1, 8, 64)))
+    assert check_plugin(irisfuse.register(entry_point(folder)[0]), parameters={"path": str(file)})
+    recipe = irisfuse.Recipe(encoders=[{"name": "onnx", "path": str(file)}], max_shift=24)
+    irisfuse.Gallery.create(tmp_path / "g.db", irisfuse.open_model(recipe), fmr=1e-3)
+    file.unlink()
+    gallery = irisfuse.Gallery(tmp_path / "g.db")
+    gallery.enroll("ann", eyes / "001/left/1.png")
+    assert gallery.verify("ann", eyes / "001/left/2.png")
+    assert not gallery.verify("ann", eyes / "002/left/2.png")
+    registry.cache_clear()

@@ -27,7 +27,7 @@ def fit_pipeline(
         return pipeline
     usable = [photo for photo in photos if photo in textures]
     eyes = numbered(f"{photo.unit} {photo.subject}" for photo in usable)
-    if not 1 < len(set(eyes.tolist())) < len(eyes):
+    if pipeline.learns and not 1 < len(set(eyes.tolist())) < len(eyes):
         raise InputError(
             f"Fitting {' and '.join(pipeline.parts)} needs two training eyes, one of them with two "
             f"usable images; there are {len(usable)} images. Use more subjects or images."

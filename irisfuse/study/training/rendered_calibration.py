@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -22,7 +23,10 @@ from irisfuse.study.comparing.samples import samples_of
 from irisfuse.study.training.impostors import Impostors, by_pattern, calibration_of, two_eye_pairs
 
 MARGIN = 1.5
-"""Wider than that of `train`, since no real eye has been seen."""
+"""Evidence is divided by this, since no real eye has been seen."""
+UNDISCOUNTED_MARGIN = 2.0
+"""For a part whose matcher, unlike `hamming`, does not discount a code that repeats itself. Its
+impostors vary more from camera to camera."""
 _EYES = 64
 _CAMERAS = (((160, 120), 0.5), ((280, 210), 0.5))
 """The frame and the difficulty. Coarse images have the fewest independent bits."""
@@ -42,7 +46,10 @@ def calibrate_on_rendered_eyes(recipe: Recipe) -> Model:
     textures = [raw.corrected(sheet) for raw in _textures(sheet, *_CAMERAS[-1])[:_EYES]]
     pipeline = pipeline.scaled(textures, np.arange(len(textures)), [UNITS[0]] * len(textures))
     groups = [_impostors(pipeline, *camera) for camera in _CAMERAS]
-    return Model(pipeline, Fusion(fuser), calibration_of(Fusion(fuser), groups, MARGIN))
+    margin = fmean(
+        MARGIN if s.has_kernel else UNDISCOUNTED_MARGIN for s in pipeline.scorers.values()
+    )
+    return Model(pipeline, Fusion(fuser), calibration_of(Fusion(fuser), groups, margin))
 
 
 def _impostors(pipeline: Pipeline, size: tuple[int, int], difficulty: float) -> Impostors:

@@ -61,7 +61,7 @@ def train(
     pipeline, fuser = Pipeline.of(chosen), chosen.score_fuser.build(ScoreFuser)
     data = open_dataset(dataset)
     subjects = data.subjects
-    count = round(_FITTING_SHARE * len(subjects)) * (pipeline.needs_fitting or learns(fuser))
+    count = round(_FITTING_SHARE * len(subjects)) * (pipeline.learns or learns(fuser))
     if len(subjects) - count < MIN_CALIBRATION_SUBJECTS:
         raise InputError(
             f"{data.name}: calibration needs {MIN_CALIBRATION_SUBJECTS} subjects that fitting has "
@@ -72,7 +72,8 @@ def train(
     unseen = samples_of(photo for photo in data.photos if photo.subject not in seen)
 
     captures = Captures.of(pipeline, data.photos, workers, progress)
-    pipeline = fit_pipeline(pipeline, captures.textures, fitting)
+    # If nothing learns, there is at most the scale of a matcher's scores to set: any eyes will do.
+    pipeline = fit_pipeline(pipeline, captures.textures, fitting or data.photos)
     fusion = Fusion(fuser)
     if learns(fuser):
         rows = two_eye_pairs(pipeline, captures, samples_of(fitting), workers, progress)

@@ -126,6 +126,12 @@ def test_a_script_may_redefine_its_own_class_but_not_take_a_name(install):
     [
         ("texture.pixels > 128", "returned a bool array, not an IrisCode"),
         ("IrisCode(texture.pixels)", "bits of type float32"),
+        ("[0.5, 1.0]", "returned a list, not an IrisCode or an array of floats"),
+        ("texture.pixels * float('nan')", "a vector with NaN"),
+        ("texture.pixels.astype(float) * 1e99", "a value past"),
+        ("texture.pixels * 0", "a vector of zeros"),
+        ("texture.pixels[:0]", r"a vector of shape \(0, 512\)"),
+        ("texture.pixels[texture.mask]", "returned a vector of shape .* after"),
         ("IrisCode(texture.pixels > 128, texture.mask[1:])", r"a mask of shape \(63, 512\)"),
         ("IrisCode(texture.pixels[texture.mask] > 128)", "returned bits of shape .* after"),
     ],
@@ -155,3 +161,38 @@ def test_a_model_refuses_a_plugin_that_is_missing_or_changed(install, later, mes
     install("acme", later, ":Bright")
     with pytest.raises(PluginError, match=f"staff.db.*{message}"):
         model_from_bytes(stored, "staff.db")
+
+
+SECOND = """
+class Brighter(Bright):
+    version = 2
+
+    def encode(self, texture):
+        return IrisCode(texture.pixels > 140)
+"""
+
+
+@pytest.mark.parametrize("classes", ["[Bright, Brighter]", "[Brighter, Bright]"])
+def test_a_model_gets_its_own_version_and_a_recipe_the_newest(install, classes):
+    def model():
+        return replace(default_model(), pipeline=Pipeline.of(Recipe(encoders=["bright"])))
+
+    install("acme", ENCODER, ":Bright")
+    old = model_to_bytes(model())
+    install("acme", hook("irisfuse_encoders", classes) + SECOND)
+    loaded = [model_from_bytes(stored, "m") for stored in (old, model_to_bytes(model()))]
+    assert [each.pipeline.encoders["bright"].version for each in loaded] == [1, 2]
+    assert model_to_bytes(loaded[0]) == old
+    assert not registry().problems
+
+
+def test_the_newest_version_is_found_under_a_later_entry_point(install):
+    install("acme", ENCODER + SECOND, ":Bright\nnewer = acme:Brighter")
+    assert registry().find(Encoder, "bright").version == 2
+
+
+def test_no_other_package_can_add_a_version(install):
+    install("acme", ENCODER, ":Bright")
+    install("zenith", ENCODER + SECOND, ":Brighter")
+    assert "already taken by acme" in registry().problems[0].cause
+    assert registry().find(Encoder, "bright").version == 1

@@ -10,10 +10,12 @@ from irisfuse.core.extension.contracts import Encoder
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Choice, Recipe
 from irisfuse.core.values import Texture
+from irisfuse.kit.catalogue import list_plugins
 
-NAMES = ["ma", "ko", "gabor"]
+NAMES = ["masek", "ma", "ko", "gabor"]
 # A gallery relies on these. Other bits need a new version, and a new row here.
 GOLDEN = {
+    ("masek", 1): "03b8f327d39485dd",
     ("ma", 1): "2649335ad049a726",
     ("ko", 1): "9240b3001fb29bcd",
     ("gabor", 1): "7d027bc02a60b5f0",
@@ -33,6 +35,13 @@ def texture(seed=0, shape=(64, 512)):
     return Texture(pixels.astype(np.float32), mask)
 
 
+def test_every_built_in_encoder_is_tested_here():
+    listed = {
+        (p.name, p.version) for p in list_plugins("encoder").plugins if p.package == "irisfuse"
+    }
+    assert listed <= GOLDEN.keys()
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_version_keeps_its_bits(name):
     encoder = build(name)
@@ -41,7 +50,9 @@ def test_a_version_keeps_its_bits(name):
     assert digest == GOLDEN[name, encoder.version]
 
 
-@pytest.mark.parametrize(("name", "bits"), [("ma", 10240), ("ko", 2400), ("gabor", 10240)])
+@pytest.mark.parametrize(
+    ("name", "bits"), [("masek", 10240), ("ma", 10240), ("ko", 2400), ("gabor", 10240)]
+)
 def test_default_sizes(name, bits):
     code = build(name).encode(texture())
     assert code.bits.size == code.mask.size == bits
@@ -86,6 +97,8 @@ def test_a_flat_texture_is_masked_whole_or_not_at_all(name, visible):
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [
+        ("masek", {"bands": 13}),
+        ("masek", {"step": 3}),
         ("ma", {"bands": 13}),
         ("ma", {"levels": [10]}),
         ("ko", {"cell_columns": 26}),
