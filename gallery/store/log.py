@@ -43,19 +43,28 @@ class LogTable:
                     "an entry of its log has changed (`--prune 0` clears the log)"
                 )
             yield StoredEvent(row[1], row[2].decode(), row[3], row[4].decode())
-        scope = "log" if sqlite3.sqlite_version_info >= (3, 33) else 1  # else the whole file
-        if self._db.execute(f"PRAGMA main.quick_check({scope})").fetchall() != [("ok",)]:
-            raise CorruptionError("entries of its log may be lost")
+        self._require_whole()
 
     def delete_before(self, seconds: float) -> int:
         """Deletes the older entries and returns their number.
 
         A damaged entry counts as being as old as the next sound one, or as made just now.
         """
-        old, made = [], int(time.time())
+        old, kept, made = [], 0, int(time.time())
         for *row, stored in self._db.execute(_NEWEST_FIRST):
             made = row[1] if checksum(*row) == stored else made
             if made < seconds:
                 old.append((row[0],))
-        self._db.executemany("DELETE FROM log WHERE id = ?", old)
+            else:
+                kept += 1
+        if kept:
+            self._require_whole()
+            self._db.executemany("DELETE FROM log WHERE id = ?", old)
+        else:
+            self._db.execute("DELETE FROM log")  # this reaches rows that damage has put astray
         return len(old)
+
+    def _require_whole(self) -> None:
+        scope = "log" if sqlite3.sqlite_version_info >= (3, 33) else 1  # else the whole file
+        if self._db.execute(f"PRAGMA main.quick_check({scope})").fetchall() != [("ok",)]:
+            raise CorruptionError("entries of its log may be lost")

@@ -1,7 +1,5 @@
 """Options that the commands on a gallery share."""
 
-from pathlib import Path
-
 import click
 
 from irisfuse.cli.options import PATH
@@ -9,7 +7,9 @@ from irisfuse.cli.output import say, say_json
 from irisfuse.gallery import Gallery
 
 
-def _open(ctx: click.Context, option: click.Parameter, path: Path) -> Gallery:
+def _open(ctx: click.Context, option: click.Parameter, path: str) -> Gallery:
+    if path.startswith("-"):  # an id such as -g has swallowed the option that followed it
+        raise click.BadParameter(f"{path!r} looks like an option. For a file, write ./{path}.")
     # A command searches once, so it streams the templates and keeps none.
     return Gallery(path, cache=False)
 
@@ -17,7 +17,7 @@ def _open(ctx: click.Context, option: click.Parameter, path: Path) -> Gallery:
 gallery = click.option(
     "--gallery",
     "-g",
-    type=PATH,
+    type=click.Path(readable=False),
     required=True,
     envvar="IRISFUSE_GALLERY",
     show_envvar=True,

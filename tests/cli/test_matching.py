@@ -1,7 +1,13 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from PIL import Image
+
+from irisfuse import Scene, render_eye
+from irisfuse.cli.output import shown_score
 
 
 @pytest.fixture
@@ -62,3 +68,52 @@ def test_swapped_eyes_are_said(run, both):
     _, left, _, right = both(1, 2)
     result = run("verify", "007", "--left", right, "--right", left)
     assert result.exit_code == 1 and "swapped" in result.stderr
+
+
+@pytest.mark.parametrize("subject", ["-h", "--help", "--json", "--version", "-hh", "--", "-g", "-"])
+def test_an_id_that_looks_like_an_option_never_exits_zero(run, both, subject):
+    for command in (["verify"], ["enroll"], ["gallery", "remove"]):
+        rest = ["--yes"] if "remove" in command else both(1, 2)
+        assert run(*command, subject, *rest).exit_code == 2
+        assert run(*command, *rest, subject).exit_code == 2
+        assert run(*command, "--help").exit_code == 0
+    assert run("compare", subject, both(1, 2)[1]).exit_code == 2
+
+
+def test_a_failure_prints_its_code_as_json(run, both, tmp_path):
+    Image.fromarray(render_eye(900, Scene(radius=30)).image).save(tmp_path / "small.png")
+    (tmp_path / "cut.db").write_bytes((tmp_path / "staff.db").read_bytes()[:50_000])
+    for command, status, code in [
+        (["verify", "bob", *both(1, 2)], 2, "unknown_subject"),
+        (["enroll", "bob", *both(1, 2)], 2, "duplicate"),
+        (["enroll", "007", *both(2, 2)], 2, "identity_conflict"),
+        (["enroll", "bob", "--left", tmp_path / "small.png"], 3, "poor_image"),
+        (["gallery", "list", "-g", tmp_path / "cut.db"], 2, "damaged"),
+        (["gallery", "list", "-g", tmp_path / "typo.db"], 2, "no_gallery"),
+        (["compare", "a.png", "b.png"], 2, "invalid_input"),
+        (["verify"], 2, "usage"),
+    ]:
+        result = run(*command, "--json")
+        answer = json.loads(result.stdout)
+        assert (result.exit_code, answer["code"]) == (status, code)
+        assert answer["error"] in result.stderr
+
+
+def test_a_match_exits_zero_though_stdout_cannot_spell_the_id(run, both):
+    run("gallery", "rename", "007", "李")
+    command = [sys.executable, "-m", "irisfuse", "identify", *both(1, 2)]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert done.returncode == 0 and done.stdout.startswith(b"Match: \\u674e")
+
+
+def test_a_new_gallery_is_announced_once(run, both, tmp_path):
+    where = ["--gallery", tmp_path / "stafff.db"]
+    assert f"new gallery at {where[1]}" in run("enroll", "bob", *both(2, 1), *where).stderr
+    assert not run("enroll", "cy", *both(3, 1), *where).stderr
+
+
+@pytest.mark.parametrize(("score", "threshold", "shown"), [(5.97, 6, "5.9"), (6.03, 6, "6.0")])
+def test_a_score_that_misses_the_threshold_is_not_printed_as_reaching_it(score, threshold, shown):
+    assert shown_score(score, threshold) == shown

@@ -84,6 +84,14 @@ def test_the_demo_overwrites_nothing_but_its_own(run, tmp_path):
     assert (tmp_path / "demo.db").read_text() == "mine"
 
 
+def test_a_second_demo_keeps_the_gallery_of_the_first(tmp_path, monkeypatch):
+    (tmp_path / ".irisfuse-demo").touch()
+    kept = irisfuse.Gallery.create(tmp_path / "demo.db").path
+    before = kept.read_bytes()
+    monkeypatch.setattr("irisfuse.demo.run_study", lambda *_, **__: None)
+    assert irisfuse.run_demo(tmp_path).gallery.name == "demo-2.db" and kept.read_bytes() == before
+
+
 def test_a_comparison_leaves_nothing_of_onnxruntimes_telemetry(eyes, tmp_path):
     kept = {k: v for k, v in os.environ.items() if k in ("PATH", "NUMBA_CACHE_DIR")}
     command = [*PROGRAM, "compare", eyes / "001/left/1.png", eyes / "001/left/2.png"]

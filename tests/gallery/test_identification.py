@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from irisfuse import GalleryError
+from irisfuse import GalleryError, read_image
 from irisfuse.gallery import Gallery, shelves
 from irisfuse.gallery.store import BLOCK_SAMPLES, SampleContent, Store
 
@@ -141,3 +141,23 @@ def test_a_duplicate_is_found_in_a_crowd_on_either_side(staff, eye, count):
 
 def test_a_staged_search_of_an_empty_gallery_matches_nobody(tmp_path, pair):
     assert not Gallery.create(tmp_path / "empty.db").identify(*pair(1), staged=True).candidates
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+@pytest.mark.parametrize("staged", [False, True])
+def test_swapped_eyes_are_said_but_name_nobody(staff, pair, blocks, staged):
+    if blocks > 1:
+        skip_a_block(staff)
+    left, right = pair(2, 2)
+    for shown in ({"left": right, "right": left}, {"right": left}):
+        found = staff.identify(**shown, staged=staged)
+        assert found.swapped and "swapped" in found.notes[0]
+        assert not found and found.subject is None and not any(c.match for c in found.candidates)
+    assert not staff.identify(*pair(4), staged=staged).swapped
+
+
+@pytest.mark.parametrize("turn", [np.fliplr, np.flip])
+def test_a_flipped_duplicate_is_found_by_sketches(staff, eye, turn):
+    crowd(staff, 6000)
+    with pytest.raises(GalleryError, match="left eye of 'robert'"):
+        staff.enroll("again", turn(read_image(eye(2, "left", 2))))

@@ -2,7 +2,14 @@ import math
 
 import pytest
 
-from irisfuse import GalleryError, InputError, UnusableImageError, compare
+from irisfuse import (
+    GalleryError,
+    InputError,
+    Model,
+    UnknownSubjectError,
+    UnusableImageError,
+    compare,
+)
 
 
 def test_the_owner_matches_and_others_do_not(staff, pair):
@@ -82,3 +89,39 @@ def test_the_rate_sets_the_threshold(staff, pair):
         with pytest.raises(InputError, match="fmr"):
             staff.set(fmr=rate)
     assert staff.rules.fmr == 1e-3
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """Has something happen once, just after the next comparison."""
+
+    def arrange(change):
+        decide = Model.decide
+
+        def overtaken(*given):
+            monkeypatch.undo()
+            decision = decide(*given)
+            change()
+            return decision
+
+        monkeypatch.setattr(Model, "decide", overtaken)
+
+    return arrange
+
+
+def test_a_subject_who_is_removed_during_a_verification_does_not_match(staff, pair, meanwhile):
+    meanwhile(lambda: staff.remove("annabel"))
+    with pytest.raises(UnknownSubjectError):
+        staff.verify("annabel", *pair(1, 2))
+    assert [entry.event for entry in staff.log(last=2)] == ["remove", "refused"]
+
+
+def test_an_eye_that_is_removed_during_a_verification_does_not_count(staff, eye, meanwhile):
+    meanwhile(lambda: staff.remove("annabel", unit="left"))
+    assert not staff.verify("annabel", eye(1, "left", 2), eye(9, "right"))
+
+
+def test_a_subject_who_is_removed_during_a_search_is_not_named(staff, pair, meanwhile):
+    meanwhile(lambda: staff.remove("annabel"))
+    found = staff.identify(*pair(1, 2))
+    assert not found and "annabel" not in [candidate.subject for candidate in found.candidates]

@@ -11,7 +11,7 @@ from irisfuse import GalleryError, IrisFuseError
 from irisfuse.gallery import Gallery
 from irisfuse.gallery.store import migrations
 
-FORMATS = Path(__file__).parent / "formats"
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def edit(path, *statements):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).parents[2] / "benchmarks/gallery_durability.py"
+SCRIPT = Path(__file__).parents[3] / "benchmarks/gallery_durability.py"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks after the model has loaded")

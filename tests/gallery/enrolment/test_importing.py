@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from irisfuse.core.runtime import processes
 from irisfuse.gallery import Gallery
@@ -68,3 +68,48 @@ def test_a_namesake_gets_no_eye_in_by_the_side_that_is_not_enrolled(staff, folde
     staff.enroll("004", left=eye(9, "left"))
     done = staff.import_dataset(folder)
     assert len(done.skipped) == 6 and not done.extended
+
+
+def test_a_first_right_eye_is_imported_only_beside_the_enrolled_left(staff, folder, eye):
+    staff.enroll("004", left=eye(9, "left"))
+    staff.enroll("005", left=eye(5, "left"))
+    shutil.rmtree(folder / "004/left")
+    for number in (2, 3):
+        (folder / f"005/left/{number}.png").unlink()
+    done = staff.import_dataset(folder)
+    assert done.extended == ("005",)
+    assert [s.path for s in done.skipped] == [f"004/right/{n}.png" for n in (1, 2, 3)]
+    assert "only the left eye enrolled" in done.skipped[0].reason
+    assert staff.log("004")[-1].detail == "import: identity_conflict"
+
+
+def test_a_mirrored_duplicate_is_reported(staff, folder):
+    for file in folder.glob("001/*/*.png"):
+        ImageOps.mirror(Image.open(file)).save(file)
+    assert [pair.subjects for pair in staff.import_dataset(folder).duplicates] == [
+        ("annabel", "001")
+    ]
+
+
+def test_what_was_removed_stays_out_of_an_import_but_can_be_enrolled(tmp_path, folder, eye):
+    shutil.copy(eye(9, "left"), folder / "004/left/stranger.png")  # skipped, and so never removed
+    gallery = Gallery(tmp_path / "new.db")
+    assert str(gallery.path) in gallery.import_dataset(folder).notes[0]
+    gallery.remove("004")
+    gallery.remove("005", unit="right")
+    (folder / "004").rename(folder / "renamed")
+    done = gallery.import_dataset(folder)
+    assert (done.stored, done.removed, done.already_enrolled, done.notes) == (0, 10, 9, ())
+    assert len(done.skipped) == 10 and all("removed" in s.reason for s in done.skipped)
+    assert [(s.subject, s.right) for s in gallery.subjects()] == [("001", 3), ("005", 0)]
+    assert gallery.enroll("004", eye(4, "left")).created
+    assert gallery.import_dataset(folder).stored == 0
+
+
+def test_even_a_damaged_sample_stays_out_once_it_is_removed(tmp_path, folder):
+    gallery = Gallery(tmp_path / "new.db")
+    gallery.import_dataset(folder)
+    with closing(sqlite3.connect(gallery.path, isolation_level=None)) as db:
+        db.execute("UPDATE samples SET image_digest = zeroblob(8) WHERE subject = 1")
+    gallery.remove("001")
+    assert gallery.import_dataset(folder).removed == 6 and gallery.check()

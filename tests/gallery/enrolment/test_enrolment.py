@@ -1,9 +1,20 @@
 import stat
+from functools import partial
 
+import numpy as np
 import pytest
 
-from irisfuse import GalleryError, InputError, UnusableImageError, read_image
+from irisfuse import (
+    DuplicateError,
+    GalleryError,
+    IdentityError,
+    InputError,
+    IrisFuseError,
+    UnusableImageError,
+    read_image,
+)
 from irisfuse.gallery import Gallery
+from irisfuse.gallery.enrolment import duplicates
 
 
 def counts(gallery):
@@ -89,3 +100,60 @@ def test_bad_ids_are_refused(staff, pair, subject):
 def test_what_is_no_image_is_refused(staff, left):
     with pytest.raises(InputError, match="left eye"):
         staff.enroll("dee", left)
+
+
+@pytest.mark.parametrize(
+    ("turn", "word"),
+    [(np.fliplr, "mirrored"), (np.flipud, "top to bottom"), (np.flip, "upside down")],
+)
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_flipped_image_does_not_enrol_a_person_twice(staff, eye, turn, word, side):
+    image = turn(read_image(eye(1, "left", 2)))
+    with pytest.raises(DuplicateError, match=f"left eye of 'annabel'.*{word}"):
+        staff.enroll("again", **{side: image})
+    assert staff.enroll("dee", **{side: turn(read_image(eye(4, "left")))}).created
+    with pytest.raises(DuplicateError, match=f"'dee'.*{word}"):
+        staff.enroll("dee again", eye(4, "left", 2))
+    staff.enroll("again", **{side: image}, force=True)
+    assert [pair.subjects for pair in staff.duplicates()] == [("annabel", "again")]
+
+
+def test_the_flipped_probes_count_towards_the_false_alarm_rate(staff, pair, monkeypatch):
+    rates = []
+    monkeypatch.setattr(duplicates, "FALSE_ALARM_RATE", 1e-9)
+    monkeypatch.setattr(duplicates, "reachable", lambda *given: rates.append(given[2]) or 9)
+    staff.enroll("dee", *pair(4))
+    assert set(rates) == {1e-9 / (2 * 4 * 6)}
+
+
+@pytest.mark.parametrize(("had", "new"), [("left", "right"), ("right", "left")])
+def test_a_first_eye_needs_the_enrolled_one_beside_it(staff, eye, had, new):
+    staff.enroll("dee", **{had: eye(4, had)})
+    with pytest.raises(IdentityError, match=f"only the {had} eye enrolled.*--force"):
+        staff.enroll("dee", **{new: eye(5, new)})
+    with pytest.raises(IdentityError):
+        staff.enroll("dee", **{had: eye(5, had), new: eye(5, new)})
+    for images in ({had: eye(4, had)}, {had: eye(4, had, 2)}, {"force": True}):
+        assert staff.enroll("dee", **{new: eye(4, new)}, **images).added[new] == 1
+        staff.remove("dee", unit=new)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_an_error_about_an_array_names_the_eye(staff, blank, side):
+    for call in (partial(staff.enroll, "dee"), partial(staff.verify, "robert"), staff.identify):
+        for image in (blank, np.zeros(3)):
+            with pytest.raises(IrisFuseError, match=f"^the {side} eye's array: "):
+                call(**{side: image})
+
+
+def test_an_enrolment_that_a_rival_overtakes_is_checked_again(staff, pair, monkeypatch):
+    advance = duplicates.DuplicateSearch.advance
+
+    def overtaken(search, store):
+        monkeypatch.undo()
+        Gallery(staff.path).enroll("dee", *pair(5))
+        advance(search, store)
+
+    monkeypatch.setattr(duplicates.DuplicateSearch, "advance", overtaken)
+    with pytest.raises(IdentityError, match="does not match"):
+        staff.enroll("dee", *pair(4))
