@@ -17,7 +17,7 @@ _HEADER = "header.json"
 
 
 def pack_archive(header: Mapping[str, Any], states: Mapping[str, State]) -> bytes:
-    """The file's bytes, which are the same for the same content."""
+    """Packs a header and states into a file's bytes. The same content gives the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
@@ -32,7 +32,7 @@ def pack_archive(header: Mapping[str, Any], states: Mapping[str, State]) -> byte
 
 
 def unpack_archive(data: bytes, source: object) -> tuple[Any, dict[str, State]]:
-    """The header and the states by owner."""
+    """Reads the header, and the state of each owner, from a file's bytes."""
     states: dict[str, State] = {}
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:

@@ -27,7 +27,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, given: Any, source: object) -> Self:
-        """Validates `given`, blaming `source` in an `InputError`."""
+        """Validates `given`. A mistake raises an `InputError` that starts with `source`."""
         try:
             return cls.model_validate(given)
         except ValidationError as error:

@@ -54,17 +54,17 @@ class Contour:
 
     @classmethod
     def from_radii(cls, x: float, y: float, radii: Floats) -> Self:
-        """The boundary at the given distances from (x, y), one for each angle."""
+        """Make the boundary that lies at `radii` from (x, y), at equal steps of a full turn."""
         return cls(_directions(len(radii)) * radii[:, None] + (x, y))
 
     @classmethod
     def circle(cls, x: float, y: float, radius: float) -> Self:
-        """The circle around (x, y)."""
+        """Make a circle around (x, y), in image pixels."""
         return cls.from_radii(x, y, np.full(CONTOUR_POINTS, float(radius)))
 
     @classmethod
     def ellipse(cls, x: float, y: float, a: float, b: float, tilt: float = 0.0) -> Self:
-        """The ellipse with semi-axis `a` at `tilt` radians and `b` across it."""
+        """Make an ellipse around (x, y), with semi-axis `a` at `tilt` radians and `b` across it."""
         angles = turn(CONTOUR_POINTS) - tilt
         return cls.from_radii(x, y, a * b / np.hypot(b * np.cos(angles), a * np.sin(angles)))
 
@@ -80,7 +80,7 @@ class Contour:
         return float(np.hypot(*(self.points - self.centre).T).sum()) / len(self.points)
 
     def resampled(self, count: int) -> Floats:
-        """(count, 2) points at the angles `turn(count)`."""
+        """Interpolate the boundary to (count, 2) points, at equal steps of a full turn."""
         before, after, along = _neighbours(len(self.points), count)
         start = self.points.take(before, axis=0)
         return start + (self.points.take(after, axis=0) - start) * along
@@ -121,7 +121,7 @@ class Texture:
     mask: Bools
 
     def turned(self, columns: int) -> "Texture":
-        """The texture of the same iris turned clockwise by `columns`."""
+        """Return the texture of the same iris turned clockwise by `columns`."""
         return Texture(np.roll(self.pixels, columns, axis=1), np.roll(self.mask, columns, axis=1))
 
 

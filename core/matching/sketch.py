@@ -1,4 +1,4 @@
-"""An eighth of a template's bits, which is enough to tell who is worth comparing in full."""
+"""Sketches: an eighth of a template's bits, enough to tell who is worth comparing in full."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -44,7 +44,7 @@ class Sketcher:
         return cls({name: _steadiest(changed) for name, changed in changes.items()})
 
     def probe(self, template: Template) -> Template:
-        """The sketch at each of the template's rotations."""
+        """Cuts a probe down to its sketch, at each of its rotations."""
         parts = dict(template.parts)
         for name, positions in self.positions.items():
             part = template.bit_parts[name]
@@ -53,7 +53,7 @@ class Sketcher:
         return Template(parts)
 
     def bank(self, bank: Bank) -> Bank:
-        """The references' sketches."""
+        """Cuts a bank's references down to their sketches."""
         scorers, indexes = dict(bank.scorers), dict(bank.indexes)
         for name, scorer in bank.scorers.items():
             if name in self.positions:
@@ -86,7 +86,10 @@ def shortlist(scores: Floats) -> Array:
 
 
 def _steadiest(changes: Array) -> Array:
-    """Each word starts at another of its bits, since the words of a code are often alike."""
+    """The positions of every fourth bit in the words that changed least.
+
+    Each word starts at another of its bits, since the words of a code are often alike.
+    """
     count = _SPACING * -(-len(changes) // _SHARE)
     if count > len(changes):
         return np.arange(64 * len(changes))

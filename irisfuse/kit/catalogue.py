@@ -43,7 +43,7 @@ def list_plugins(kind: str | None = None) -> Catalogue:
 
 
 def contract_of(kind: str) -> type[Component]:
-    """The abstract class of that kind."""
+    """The abstract class that plugins of this kind derive from."""
     if kind not in KINDS:
         raise InputError(f"There is no kind of plugin called {kind!r}. {suggestion(kind, KINDS)}")
     return KINDS[kind]

@@ -14,7 +14,22 @@ _LONGEST = 40
 
 
 def new_plugin(name: str, kind: str = "encoder", out: str | Path | None = None) -> Path:
-    """Writes an installable package with a working plugin and its test, to `out` or ./`name`."""
+    """Write an installable package with a working plugin and its test.
+
+    Parameters
+    ----------
+    name
+        What recipes will call the plugin.
+    kind
+        "segmenter", "encoder", "template-fuser", "matcher" or "score-fuser".
+    out
+        A new or empty folder. The default is ./`name`.
+
+    Returns
+    -------
+    Path
+        The package's folder.
+    """
     from jinja2 import Template
 
     contract = contract_of(kind)

@@ -10,5 +10,5 @@ from irisfuse.plugins.encoders.masek import MasekEncoder
 
 @hookimpl
 def irisfuse_encoders() -> list[type[Encoder]]:
-    """Offers them to the registry."""
+    """Offers the built-in encoders to the registry."""
     return [MasekEncoder, MaEncoder, KoEncoder, GaborEncoder]

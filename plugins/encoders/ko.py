@@ -34,7 +34,7 @@ class KoEncoder(Encoder):
         return IrisCode(*self._planes(texture, shifts))
 
     def _planes(self, texture: Texture, shifts: Array) -> tuple[Bools, Bools]:
-        """Bits and mask at each of the shifts."""
+        """The bits and the mask of the texture, turned by each of the shifts."""
         height, width = texture.pixels.shape
         group, cell = self.group, self.cell_columns
         rows = height // (self.cell_rows * group) * group
@@ -68,7 +68,7 @@ class KoEncoder(Encoder):
 
 
 def slopes(groups: Array) -> Bools:
-    """(cells, ...) integers to (up or down, cells, ...).
+    """Marks the cells on a rising or a falling slope: (cells, ...) to (up or down, cells, ...).
 
     A cell is on a slope if it lies from the least to the greatest cumulative sum of deviations
     from its group's mean, both included. The slope is upward if the least comes first.

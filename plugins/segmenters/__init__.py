@@ -10,5 +10,5 @@ from irisfuse.plugins.segmenters.neural import NeuralSegmenter
 
 @hookimpl
 def irisfuse_segmenters() -> list[type[Segmenter]]:
-    """Offers them to the registry."""
+    """Offers the built-in segmenters to the registry."""
     return [NeuralSegmenter, HoughSegmenter, EllipseSegmenter, GivenSegmenter]

@@ -8,5 +8,5 @@ from irisfuse.plugins.template_fusers.selective_bits import SelectiveBitsFuser
 
 @hookimpl
 def irisfuse_template_fusers() -> list[type[TemplateFuser]]:
-    """Offers them to the registry."""
+    """Offers the built-in template fusers to the registry."""
     return [SelectiveBitsFuser, ConcatenateFuser]

@@ -1,4 +1,4 @@
-"""All bits of all encoders."""
+"""The template fuser that keeps all bits of all encoders."""
 
 from collections.abc import Mapping, Sequence
 

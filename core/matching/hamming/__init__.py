@@ -19,25 +19,28 @@ _WORDS_PER_THREAD = 30_000_000  # less work than this is done before a thread ha
 
 
 class Codes(Protocol):
-    """References in blocks, laid out for one of the two ways."""
+    """References in blocks, laid out for the direct kernel or for the sliced one."""
 
     @property
     def width(self) -> int:
-        """The references in a block."""
+        """The number of references in a block."""
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The planes and words of each reference."""
+        """The numbers of planes and of words in a reference."""
 
     def some_bits(self, positions: Array) -> Self:
-        """Codes of the bits at these positions alone, which are whole words in number."""
+        """The same references with only the bits at `positions`, a multiple of 64 in number."""
 
     def scan(self, probe: Part, first: int, stop: int, weigh: bool, out: Array) -> None:
         """Fills the columns of (3, references) `out` that belong to these blocks."""
 
 
 def laid_out(words: Array) -> Codes:
-    """From (references, planes, words) uint64: plane 0 holds the bits and any plane 1 the mask."""
+    """Lays out (references, planes, words) uint64 for the kernel that suits their number.
+
+    Plane 0 holds the bits, and any plane 1 the mask.
+    """
     if len(words) < MANY or words.shape[2] > _MOST_SLICED_WORDS:
         return DirectCodes(words.copy())
     from irisfuse.core.matching.hamming.sliced import SlicedCodes

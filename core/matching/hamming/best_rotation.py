@@ -1,4 +1,4 @@
-"""Of a probe's rotations, the one that fits a reference best."""
+"""Chooses the rotation of a probe that fits each reference best."""
 
 import numpy as np
 

@@ -25,11 +25,11 @@ class DirectCodes:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The planes and words of each."""
+        """The numbers of planes and of words in a reference."""
         return self.words.shape[1:]
 
     def some_bits(self, positions: Array) -> Self:
-        """Codes of the bits at these positions alone."""
+        """The same references with only the bits at `positions`."""
         return type(self)(some_bits(self.words, positions))
 
     def scan(self, probe: Part, first: int, stop: int, weigh: bool, out: Array) -> None:

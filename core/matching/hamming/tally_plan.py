@@ -68,7 +68,7 @@ def _classify(bits: Array, keys: Array, sizes: Array) -> None:
 
 @inlined
 def _cost(sizes: Array, rows: int) -> int:
-    """Of a group of so many rows, in lines."""
+    """What it costs to count a group of so many rows, in lines read."""
     cost = last = 0
     for key in range(1, 1 << rows):
         size = sizes[(1 << rows) + key]

@@ -46,7 +46,7 @@ class Checker(ABC, Generic[C]):
 
     @classmethod
     def build(cls, component: type[C], parameters: dict[str, Any]) -> C:
-        """The component with those parameters."""
+        """Builds the component with the given parameters."""
         return component.parse(parameters, f"{component.kind} {component.name!r}")
 
     @abstractmethod
@@ -55,15 +55,15 @@ class Checker(ABC, Generic[C]):
 
     @abstractmethod
     def inputs(self) -> Sequence[Any]:
-        """Two or more things to call it on."""
+        """Two or more inputs to call the component on."""
 
     @abstractmethod
     def call(self, component: C, given: Any) -> object:
-        """Its answer to one input, checked for form."""
+        """The component's answer to one input, checked for form."""
 
     @abstractmethod
     def figures(self) -> dict[str, float]:
-        """Its speed and separation on rendered eyes."""
+        """The component's speed and separation on rendered eyes."""
 
     @cached_property
     def fitted(self) -> C:
@@ -82,7 +82,7 @@ class Checker(ABC, Generic[C]):
         return CheckResult(check, "passed")
 
     def answers(self, component: C, workers: int = 1) -> list[object]:
-        """Its answers to copies of all the inputs."""
+        """The component's answers to copies of all the inputs."""
         inputs = deepcopy(self.inputs())
         return list(ordered_map(lambda x: deepcopy(self.call(component, x)), inputs, workers))
 
@@ -107,14 +107,14 @@ class Checker(ABC, Generic[C]):
         )
 
     def check_inputs(self) -> None:
-        """It leaves its input alone, which other plugins get next."""
+        """The component does not change its input, which other plugins get next."""
         for given in self.inputs():
             copy = deepcopy(given)
             self.call(self.fitted, copy)
             require(same(given, copy), "It changed its input. Work on a copy.")
 
     def check_state(self) -> None:
-        """Its parameters and state survive a model file, and are all that it needs."""
+        """The component answers the same once it has been saved in a model file and loaded."""
         fitted = self.fitted
         before = self.answers(fitted)
         packed = pack_archive(fitted.model_dump(mode="json"), {fitted.name: fitted.state})

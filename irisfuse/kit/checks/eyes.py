@@ -45,7 +45,7 @@ class Eyes:
         return separation(np.concatenate(scores), np.equal(*np.concatenate(subjects).T))
 
     def segmented(self, found: Sequence[Segmentation | None]) -> "Eyes":
-        """The first so many eyes under those boundaries. One without any matches nothing."""
+        """The first eyes, unwrapped by the boundaries in `found`. None hides the whole iris."""
         count = len(found)
         textures = list(map(_texture, self.rendered, found))
         return Eyes(self.rendered[:count], textures, self.subjects[:count], self.units[:count])
@@ -53,7 +53,7 @@ class Eyes:
 
 @cache
 def rendered_eyes(training: bool = False) -> Eyes:
-    """The test half, or the training half."""
+    """The eyes of the test subjects, or with `training` those of the training subjects."""
     subjects = range(training * _SUBJECTS, (training + 1) * _SUBJECTS)
     keys = list(product(subjects, range(_SAMPLES), UNITS))
     eyes = [render_sample(subject, unit, sample, _DIFFICULTY) for subject, sample, unit in keys]

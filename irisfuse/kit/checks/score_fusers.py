@@ -17,19 +17,19 @@ _TIMED_ROWS = 20_000
 
 
 class ScoreFuserChecker(Checker[ScoreFuser]):
-    """Tries it on two sources, as a gallery with one encoder has."""
+    """Tries a score fuser on two sources, as a gallery with one encoder has."""
 
     checks = (*Checker.checks, "rows", "missing", "direction", "extremes", "monotone", "saturates")
 
     def fit(self, training: LabelledScores | None = None) -> ScoreFuser:
-        """Fitted on simulated scores, or on the given ones."""
+        """The fuser, fitted on the given scores or else on simulated ones."""
         fuser = self.component
         return (
             fuser.with_state(fuser.fit(training or _simulated())) if fuser.needs_fitting else fuser
         )
 
     def inputs(self) -> list[LabelledScores]:
-        """Rows, with their qualities and without."""
+        """Rows of scores, with their `quality` and without it."""
         rows = _simulated(seed=1)
         return [rows, replace(rows, scores=rows.scores.astype(np.float32), quality=None)]
 
@@ -56,7 +56,7 @@ class ScoreFuserChecker(Checker[ScoreFuser]):
             require(np.isnan(fused[empty]).all(), "A row with no source got a score, not NaN.")
 
     def check_direction(self) -> None:
-        """Higher is more alike."""
+        """Genuine rows score above impostor rows."""
         rows = _simulated(seed=1)
         auc = separation(self.call(self.fitted, rows), rows.genuine)["auc"]
         require(auc > 0.7, f"Genuine rows must score above impostors, but the AUC is {auc:.2f}.")
@@ -75,14 +75,14 @@ class ScoreFuserChecker(Checker[ScoreFuser]):
         require(np.isfinite(far).all(), "It gives NaN or infinity far from its training scores.")
 
     def check_monotone(self) -> None:
-        """If it says that it is monotone, it is."""
+        """A fuser that says it is monotone never lowers its result when a score rises."""
         if not self.fitted.monotone:
             raise NotApplicableError("It does not claim to be, so the guard makes it so.")
         count = count_inversions(Fusion(self.fitted).raw, _simulated(seed=1, missing=0.1))
         require(not count, f"Raising scores lowered {count} rows. Let monotone be False.")
 
     def check_saturates(self) -> None:
-        """If it has a ceiling it says so, or else a model would extrapolate its tail."""
+        """A fuser with a ceiling says so, or else a model would extrapolate its tail."""
         fused = Fusion(self.fitted).raw(np.repeat([[2.0], [20], [200], [2000]], 2, axis=1))
         require(
             self.fitted.saturates or fused[3] - fused[2] > 0.01 * abs(fused[1] - fused[0]),

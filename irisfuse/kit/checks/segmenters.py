@@ -20,23 +20,23 @@ _EYES = 18
 
 
 class SegmenterChecker(Checker[Segmenter]):
-    """Tries it on eyes, and on images of other sizes that show none."""
+    """Tries a segmenter on eyes, and on images of other sizes that show none."""
 
     checks = (*Checker.checks, "geometry", "rotation", "masks")
 
     @classmethod
     def build(cls, component: type[Segmenter], parameters: dict[str, Any]) -> Segmenter:
-        """One that reads files need not be told where they are: rendered eyes have none."""
+        """Builds the segmenter. One that reads files needs no paths: rendered eyes have none."""
         if _reads_files(component) and not parameters:
             return component.model_construct()
         return super().build(component, parameters)
 
     def fit(self) -> Segmenter:
-        """Segmenters don't learn."""
+        """The segmenter as it is, since segmenters don't learn."""
         return self.component
 
     def inputs(self) -> list[Grey]:
-        """Images."""
+        """Images of eyes, and images that show none."""
         noise = np.random.default_rng(0).integers(256, size=(201, 167), dtype=np.uint8)
         blanks = [np.full((120, 160), level, np.uint8) for level in (0, 255)]
         return [*(eye.image for eye in rendered_eyes().rendered[:2]), noise, *blanks]
@@ -53,7 +53,7 @@ class SegmenterChecker(Checker[Segmenter]):
             raise
 
     def check_geometry(self) -> None:
-        """It finds most pupils, in the image's own pixels."""
+        """The segmenter finds most pupils, in the image's own pixels."""
         found = self._found
         require(len(found) >= _EYES / 2, f"It found an iris in {len(found)} of {_EYES} eyes.")
         misses = [

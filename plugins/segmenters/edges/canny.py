@@ -50,7 +50,7 @@ class Edges:
         return cls(points.astype(np.complex64), gradient / strengths, strengths)
 
     def where(self, keep: Bools) -> Self:
-        """Only these edges."""
+        """The edges that are chosen, without the others."""
         return type(self)(self.points[keep], self.normals[keep], self.strengths[keep])
 
     def facing(self, centre: complex, near: float, far: float, cosine: float) -> Self:

@@ -29,5 +29,5 @@ def find_limbus(image: Grey, pupil: Oval, stiffness: float) -> Oval:
 
 
 def _sideways(edges: Edges) -> Floats:
-    """Votes that favour upright edges."""
+    """Weights for the edges' votes, which favour the upright edges at the iris's sides."""
     return np.asarray(np.minimum(edges.strengths, 0.02) * edges.normals.real**2)

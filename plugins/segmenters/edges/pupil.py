@@ -83,5 +83,5 @@ def _best_centre(edges: Edges, votes: Floats, radius: float) -> tuple[complex, f
 
 
 def _unlike_lid(edges: Edges) -> Floats:
-    """Less for edges that brighten upwards: the upper lid's is often stronger than the pupil's."""
+    """Weights that are lower for edges that brighten upwards, as the strong upper lid's does."""
     return np.asarray(1 - 0.7 * np.minimum(edges.normals.imag, 0) ** 2)

@@ -50,7 +50,7 @@ def file_for(image: Path, folder: Path, names: Sequence[str], suffixes: Collecti
 
 @lru_cache(maxsize=256)
 def _listing(folder: Path, modified: int) -> dict[str, list[str]]:
-    """File names by their stems. `modified` retires a listing when the folder changes."""
+    """A folder's file names by stem. `modified` keys the cache, so that a change is seen."""
     names: dict[str, list[str]] = {}
     for file in sorted(folder.iterdir()):
         names.setdefault(_folded(file.stem), []).append(file.name)
@@ -58,7 +58,7 @@ def _listing(folder: Path, modified: int) -> dict[str, list[str]]:
 
 
 def _whole(path: Path) -> Path:
-    """Links are not followed, since their names are the ones that the user knows."""
+    """The absolute path. Links are not followed, since the user knows them by their own names."""
     return Path(os.path.normpath(path.absolute()))
 
 

@@ -13,7 +13,7 @@ _FARTHEST = 1e6
 
 
 def read_osiris(file: Path) -> tuple[Contour, Contour]:
-    """The pupil and the limbus."""
+    """Reads the pupil and the limbus from one parameter file."""
     try:
         if file.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MB")

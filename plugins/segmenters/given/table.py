@@ -36,7 +36,7 @@ def listed_boundaries(file: Path, image: Path) -> tuple[Contour, Contour]:
 
 @lru_cache(maxsize=2)
 def _rows(file: Path, modified: int, size: int) -> dict[Key, tuple[int, Row]]:
-    """Each image's line and row. `modified` and `size` retire them when the file changes."""
+    """Each image's line and row. `modified` and `size` key the cache, so an edit is seen."""
     rows: dict[Key, tuple[int, Row]] = {}
     for line, row in read_table(file, ("path", "pupil_x", "pupil_y", "iris_x", "iris_y")):
         path = row.get("path", "")

@@ -53,7 +53,7 @@ class NeuralSegmenter(Segmenter):
         return segmentation
 
     def _outline(self, image: Grey, sighting: Sighting) -> Segmentation:
-        """A close-up at the wrong scale can mislead, so a doubtful outline gets other tries."""
+        """Outlines a sighted iris, and tries other scales of close-up if the result is doubtful."""
         attempts = [self._attempt(image, *sighting)]
         doubt, first = attempts[0]
         for factor in _OTHER_SCALES if doubt > _MOST_DOUBT else ():
@@ -65,7 +65,10 @@ class NeuralSegmenter(Segmenter):
     def _attempt(
         self, image: Grey, x: float, y: float, radius: float
     ) -> tuple[float, Segmentation]:
-        """The doubt grows with the limbus's vagueness, and as the pupil lies off its centre."""
+        """Outlines the iris in one close-up, and says how doubtful the outline is.
+
+        The doubt grows with the limbus's vagueness, and as the pupil lies off its centre.
+        """
         for _ in range(3):
             window = Window(x, y, radius / _CROP_RADIUS, _CROP)
             logits = self._run("outliner", window.view(image))

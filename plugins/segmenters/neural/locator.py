@@ -24,7 +24,7 @@ class Sighting(NamedTuple):
 
 
 def sightings(image: Grey, network: Callable[[Array], Array]) -> list[Sighting]:
-    """The likeliest first."""
+    """The irises that the network sees in the image, the likeliest first."""
     height, width = image.shape
     found: list[Sighting] = []
     for size in _FRAMES:
@@ -39,7 +39,7 @@ def sightings(image: Grey, network: Callable[[Array], Array]) -> list[Sighting]:
 
 
 def _blobs(output: Array, window: Window) -> list[Sighting]:
-    """Each cell of a blob votes for a centre and a radius."""
+    """A sighting for each blob of the network's map. Its cells vote for the centre and radius."""
     logit, dx, dy, log_radius = output
     count, blobs = cv2.connectedComponents((logit > 0).view(np.uint8))
     strength = np.bincount(blobs.ravel(), logit.ravel(), count)[1:]
