@@ -94,10 +94,7 @@ def cell(command: str, job: Job | None) -> str:
     if job is None:
         return ""
     start = time.perf_counter()
-    try:
-        job[1]()
-    except irisfuse.ModelError:  # a fuser that saturates can't reach the rate that a search needs
-        return "refused"
+    job[1]()
     call = time.perf_counter() - start
     return f"{cost_of(PROGRAM, *command.split(), *job[0]).wall:.2f}, {call:.2g}"
 

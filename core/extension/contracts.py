@@ -388,5 +388,13 @@ class ScoreFuser(Component):
         """Whether the result has a ceiling, as a probability has, and so no tail to extend."""
         return False
 
+    def fuse_unbounded(self, scores: Floats, quality: Floats | None = None) -> Floats | None:
+        """Optional, if the result of `fuse` levels off: one that does not, such as log-odds.
+
+        A model is calibrated on it and decides by it, and so supports any false match rate. It
+        takes and returns the same as `fuse`, and must keep rising past the training scores.
+        """
+        return None
+
 
 CONTRACTS: tuple[type[Component], ...] = (Segmenter, Encoder, TemplateFuser, Matcher, ScoreFuser)

@@ -1,8 +1,9 @@
 """A score fuser as models and studies run it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,29 +18,77 @@ from irisfuse.core.values import Array, Bools, Floats
 _GUARD_SAMPLE = 2000
 _SORTED = 32_768
 _TRIALS = 500
+_UNBOUNDED = "unbounded"
 
 
 @dataclass(frozen=True, eq=False)
 class Fusion:
-    """A fitted score fuser, and the state of the guard that keeps it monotone."""
+    """A fitted score fuser, with the guard that keeps it monotone. Make one with `fit`.
+
+    Attributes
+    ----------
+    fuser
+        The plugin, with what it has learned.
+    guard
+        The guard's tables. Empty if the fuser needs none.
+    """
 
     fuser: ScoreFuser
     guard: State = field(default_factory=dict)
 
     @classmethod
     @one_blas_thread
-    def fit(cls, fuser: ScoreFuser, training: LabelledScores) -> Self:
-        """Fits the fuser and, unless it is monotone by its word and by a trial, its guard."""
+    def fit(cls, fuser: ScoreFuser, training: LabelledScores, *, unbounded: bool = False) -> Self:
+        """Fit a fuser and its guard. One that says it is monotone, and proves so, gets no guard.
+
+        Parameters
+        ----------
+        fuser
+            An unfitted score fuser.
+        training
+            Genuine and impostor rows.
+        unbounded
+            Make `fuse` follow the fuser's `fuse_unbounded`, if it has that method.
+            Models are fitted this way, so that they can be calibrated to any false match rate.
+
+        Raises
+        ------
+        ModelError
+            If the rows lack a class that the fuser or the guard learns from.
+        PluginError
+            If the fuser fails.
+        """
         with blaming(fuser):
             bare = cls(fuser.with_state(fuser.fit(training)) if fuser.needs_fitting else fuser)
-            if bare.fuser.monotone and not count_inversions(bare.raw, training):
+            fuser, rows = bare.fuser, training.scores[:1]
+            quality = None if training.quality is None else training.quality[:1]
+            continued = unbounded and fuser.fuse_unbounded(rows, quality) is not None
+            if fuser.monotone and not continued and not count_inversions(bare.raw, training):
                 return bare
-        return cls(bare.fuser, fit_guard(bare.raw, *_guard_sample(training)))
+        fuse = partial(bare._checked, fuser.fuse_unbounded if continued else fuser.fuse)
+        guard = fit_guard(fuse, *_guard_sample(training), unbounded)
+        return cls(fuser, (guard | {_UNBOUNDED: np.array(True)}) if continued else guard)
+
+    @property
+    def saturates(self) -> bool:
+        """Whether the result of `fuse` has a ceiling, and so no tail for calibration to extend."""
+        return self.fuser.saturates and _UNBOUNDED not in self.guard
 
     def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
-        """(rows, sources) to (rows,), never lower for a row that is more alike on every source.
+        """Fuse each row under the guard.
 
-        That holds between rows with the same sources present, and the same qualities.
+        Parameters
+        ----------
+        scores
+            (rows, sources). Higher is more alike, and a missing source is NaN.
+        quality
+            (rows, sources), if known: the share of each source's bits that could be compared.
+
+        Returns
+        -------
+        array
+            (rows,) scores. Of two rows with the same sources present and the same qualities, one
+            that is at least as alike on every source never scores lower.
         """
         if self.guard:
             return self._guard(scores, quality)
@@ -51,9 +100,12 @@ class Fusion:
         return self.raw(scores, quality)
 
     def raw(self, scores: Floats, quality: Floats | None = None) -> Floats:
-        """The fuser's own result, unguarded."""
+        """The fuser's own result without the guard, for the same arguments as `fuse`."""
+        return self._checked(self.fuser.fuse, scores, quality)
+
+    def _checked(self, method: Callable[..., Any], scores: Floats, quality: Any) -> Floats:
         with blaming(self.fuser):
-            fused = np.asarray(self.fuser.fuse(scores, quality))
+            fused = np.asarray(method(scores, quality))
         if fused.shape != (len(scores),):
             raise broken(self.fuser, f"returned shape {fused.shape} for {len(scores)} rows")
         return fused
@@ -80,7 +132,7 @@ def count_inversions(fuse: Fuse, rows: LabelledScores) -> int:
 
 
 def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Floats]:
-    """At most `size` rows of each class that stand for all: their indices, and how many each does.
+    """Choose at most `size` rows of each class. Return their indices, and their weights in rows.
 
     The decision lies among the highest impostors and the lowest genuine rows, which a uniform
     sample would lose. Those are all kept, and the others ever more thinly. `scores` must be on
@@ -105,7 +157,7 @@ def tail_sample(scores: Floats, genuine: Bools, size: int) -> tuple[Array, Float
 
 
 def _of_rank(keys: Floats, ranks: Array) -> Array:
-    """Where the keys of those ranks are, in linear time: past the lowest, a few stand for all."""
+    """The indices of the keys with those ranks: exact for the lowest, and estimated for others."""
     if len(keys) <= 2 * _SORTED:
         return np.argsort(keys)[ranks]
     lowest, others = np.split(np.argpartition(keys, _SORTED), [_SORTED])

@@ -24,8 +24,11 @@ _CUTS = np.linspace(0.1, 0.9, 17)
 _SMOOTHING, _SHRINKAGE = 0.3, 0.01
 
 
-def fit_guard(fuse: Fuse, sample: LabelledScores, scale: Floats) -> State:
-    """The state of a `Guard`, from a `tail_sample` and the impostors' centres and spreads."""
+def fit_guard(fuse: Fuse, sample: LabelledScores, scale: Floats, unbounded: bool) -> State:
+    """The state of a `Guard`, from a `tail_sample` and the impostors' centres and spreads.
+
+    With `unbounded`, fitted curves go on rising past the impostors, where no data shape them.
+    """
     rows, sources = _with_every_column(sample.scores), sample.scores.shape[1]
     ask = partial(_asked, fuse, sources, None)
     if sample.quality is not None:
@@ -54,10 +57,14 @@ def fit_guard(fuse: Fuse, sample: LabelledScores, scale: Floats) -> State:
     else:
         axes = columns.reshape(-1, sources).T if summed or averaged else columns[None]
     knots = np.array([_knots(column, sample.genuine, KNOTS[axes.shape[1]]) for column in rows.T])
+    impostors = rows[~sample.genuine]
     if as_curves:
-        tables = _rising_curves(varied, fused, np.append(columns < sources, [True, True]), knots)
+        rising = np.append(columns < sources, [True, True])
+        tables = _rising_curves(varied, fused, rising, knots)
+        for column in np.flatnonzero(rising & unbounded):
+            curve = tables[column, :-1]
+            curve[:] = _kept_rising(curve, knots[column], impostors[:, column])
     else:
-        impostors = rows[~sample.genuine]
         tables = np.array([_rising_table(ask, own, knots, impostors, scale[0]) for own in axes])
     if summed or averaged:
         tables[:, -1] = 0  # a missing source adds nothing
@@ -179,6 +186,14 @@ def _rising_curves(rows: Floats, fused: Floats, rising: Bools, knots: Floats) ->
     curves: Floats = np.einsum("cnp,cp->cn", nodes, weights)
     curves[rising, :-1] = np.maximum.accumulate(curves[rising, :-1], axis=1)
     return curves
+
+
+def _kept_rising(curve: Floats, knots: Floats, impostors: Floats) -> Floats:
+    """Continue a curve past the highest impostor, with its mean slope over their upper half."""
+    low, high = np.quantile(impostors[~np.isnan(impostors)].tolist() or [0], [0.5, 1])
+    start, end = np.interp([low, high], knots, curve)
+    line = end + (knots - high) * (end - start) / (high - low or 1)
+    return np.where(knots > high, np.maximum(curve, line), curve)
 
 
 def _ramps(column: Floats, knots: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What the fusers that learn from both classes share: standard scores, and a sample of them."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -14,6 +15,9 @@ from irisfuse.plugins.score_fusers.scaling import fit_scaling, fitted_scaling, s
 _BLOCK = 16_384  # rows whose intermediate arrays stay in the cache
 _KNEE = 4.0
 _NEUTRAL = 2.0
+_LINE_POINTS = 257
+_NUDGE = 1e-4
+_LEAST_SLOPE = 0.05  # of the steepest, so that every source can decide when it is the only one
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +72,20 @@ class Learner(ScoreFuser):
             subjects = np.broadcast_to(np.arange(len(scores))[:, None], (len(scores), 2))
         rows = Rows(scores, training.genuine, np.broadcast_to(1.0, len(scores)), subjects)
         state["ceiling"] = fitted.standard(state["top"][None])[0]
-        state["neutral"] = np.minimum(np.nanmedian(scores[rows.genuine], axis=0) / 2, _NEUTRAL)
+        median = np.nanmedian(scores[rows.genuine], axis=0)
+        state["neutral"], state["typical"] = np.minimum(median / 2, _NEUTRAL), np.fmax(median, 0.1)
         return state | fitted.learn(rows)
 
     def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        return self.applied(self.predict, scores)
+
+    def applied(self, predict: Callable[[Floats], Floats], scores: Floats) -> Floats:
+        """Call `predict` on the standard scores, a block at a time. An empty row gives NaN."""
         fused = np.empty(len(scores))
         for start in range(0, len(scores), _BLOCK):
             standard = self.standard(scores[start : start + _BLOCK])
             block = fused[start : start + _BLOCK]
-            block[:] = self.predict(standard)
+            block[:] = predict(standard)
             block[np.isnan(standard).all(axis=1)] = np.nan
         return fused
 
@@ -99,3 +108,29 @@ class Learner(ScoreFuser):
             np.arcsinh(standard, out=standard)
             standard *= _KNEE
         return standard
+
+
+def continued(function: Callable[[Floats], Floats], points: Floats, typical: Floats) -> Floats:
+    """Follow a function of compressed standard scores up to its steepest rise, then its tangent.
+
+    Among the genuine scores a fuser levels off, as it is sure of them all. Its rise is looked for
+    on the line from the impostors' mean to the `typical` genuine scores. The tangent is straight
+    in the matcher's own scores, so that one very good source can outweigh a poor one.
+
+    Where the classes lie far apart, no data say how steep that rise is, and the best source would
+    often get the gentlest. So the result is scaled to the slope that the log-odds of two normal
+    classes have, which is the distance between them.
+    """
+    line = np.linspace(0, 1, _LINE_POINTS)[:, None] * typical
+    runs = np.linalg.norm(np.diff(_uncompressed(line), axis=0), axis=1)
+    edge = line[np.argmax(np.diff(function(line)) / runs)]
+    rises = function(edge + _NUDGE * np.eye(len(edge))) - function(edge[None])
+    slopes = rises / (_uncompressed(edge + _NUDGE) - _uncompressed(edge))
+    slopes = np.maximum(slopes, _LEAST_SLOPE * (np.abs(slopes).max() or 1))
+    beyond = np.fmax(_uncompressed(points) - _uncompressed(edge), 0)
+    scale = np.linalg.norm(_uncompressed(typical)) / np.linalg.norm(slopes)
+    return np.asarray(scale * (function(np.minimum(points, edge)) + beyond @ slopes))
+
+
+def _uncompressed(scores: Floats) -> Floats:
+    return np.asarray(_KNEE * np.sinh(scores / _KNEE))

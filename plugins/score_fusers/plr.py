@@ -1,11 +1,13 @@
 """K. Nandakumar, Y. Chen, S. Dass and A. Jain, Likelihood ratio-based biometric score fusion."""
 
+from functools import partial
+
 import numpy as np
 from pydantic import Field
 
 from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Array, Floats
-from irisfuse.plugins.score_fusers.learner import Learner, Rows
+from irisfuse.plugins.score_fusers.learner import Learner, Rows, continued
 from irisfuse.plugins.score_fusers.mixture import Mixture
 
 _SAMPLE = 1000
@@ -45,6 +47,18 @@ class LikelihoodRatioFuser(Learner):
         for source, column in enumerate(capped.T):
             ratio = self._log_ratio(source, column[:, None], np.zeros(1, int))
             np.add(fused, ratio, out=fused, where=~np.isnan(column))
+        return fused
+
+    def fuse_unbounded(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        return self.applied(self._continued_ratio, scores)
+
+    def _continued_ratio(self, scores: Floats) -> Floats:
+        fused, typical = np.zeros(len(scores)), self.state["typical"]
+        for sources, rows in _patterns(scores):
+            for own in [sources] if self.joint else sources[:, None]:
+                index, axes = (0, own) if self.joint else (own[0], np.zeros(1, int))
+                ratio = partial(self._log_ratio, index, sources=axes)
+                fused[rows] += continued(ratio, scores[rows][:, own], typical[own])
         return fused
 
     def _log_ratio(self, index: int, points: Floats, sources: Array) -> Floats:

@@ -48,6 +48,11 @@ class Rule(ScoreFuser):
             scores = scaled(scores, fitted_scaling(self, scores))
         return self.combine(_tanh(scores) if self.normalisation == "tanh" else scores)
 
+    def fuse_unbounded(self, scores: Floats, quality: Floats | None = None) -> Floats | None:
+        if not self.saturates:
+            return None
+        return self.combine(0.5 * (0.01 * scaled(scores, fitted_scaling(self, scores)) + 1))
+
 
 def coarse(values: Floats) -> Floats:
     """`values` so far apart that a library function's rounding errors can't swap their order."""

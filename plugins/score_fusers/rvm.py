@@ -7,7 +7,7 @@ from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Floats
 from irisfuse.plugins.score_fusers.bernoulli import sigmoid
 from irisfuse.plugins.score_fusers.kernel import Expansion, gaussian, tie_break
-from irisfuse.plugins.score_fusers.learner import Learner, Rows
+from irisfuse.plugins.score_fusers.learner import Learner, Rows, continued
 from irisfuse.plugins.score_fusers.sparse_bayes import select
 from irisfuse.plugins.score_fusers.sum import present_mean
 
@@ -53,6 +53,17 @@ class RelevanceVectorFuser(Learner):
             return self._probability(0, self.capped(scores), scores.mean(axis=1))
         capped = self.capped(scores).T
         each = [self._probability(i, capped[i, :, None], s) for i, s in enumerate(scores.T)]
+        return present_mean(np.transpose(each))
+
+    def fuse_unbounded(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        return self.applied(self._continued_log_odds, scores)
+
+    def _continued_log_odds(self, scores: Floats) -> Floats:
+        typical = self.state["typical"]
+        if self.joint:
+            return continued(Expansion.from_state(self.state, "0."), self.filled(scores), typical)
+        machines = (Expansion.from_state(self.state, f"{i}.") for i in range(len(typical)))
+        each = [continued(m, scores[:, [i]], typical[[i]]) for i, m in enumerate(machines)]
         return present_mean(np.transpose(each))
 
     def _probability(self, machine: int, points: Floats, likeness: Floats) -> Floats:

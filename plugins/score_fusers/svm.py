@@ -9,7 +9,7 @@ from pydantic import Field
 from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Bools, Floats
 from irisfuse.plugins.score_fusers.kernel import Expansion, tie_break
-from irisfuse.plugins.score_fusers.learner import Learner, Rows
+from irisfuse.plugins.score_fusers.learner import Learner, Rows, continued
 
 _SAMPLE = 2000
 _SEARCH_SAMPLE = 700
@@ -59,6 +59,13 @@ class SupportVectorFuser(Learner):
         scores = self.filled(scores)
         margin = Expansion.from_state(self.state)(self.capped(scores))
         return margin + _TIE_BREAK * tie_break(scores.mean(axis=1))
+
+    def fuse_unbounded(self, scores: Floats, quality: Floats | None = None) -> Floats:
+        return self.applied(self._continued_margin, scores)
+
+    def _continued_margin(self, scores: Floats) -> Floats:
+        machine = Expansion.from_state(self.state)
+        return continued(machine, self.filled(scores), self.state["typical"])
 
 
 def _machine(rows: Rows, used: Bools, cost: float, width: float) -> Expansion:

@@ -36,8 +36,8 @@ def fit_pipeline(
     return pipeline.fitted(corrected, eyes, [photo.unit for photo in usable])
 
 
-def fit_fusion(fuser: ScoreFuser, training: LabelledScores) -> Fusion:
-    """The fuser and its guard, fitted."""
+def fit_fusion(fuser: ScoreFuser, training: LabelledScores, unbounded: bool = False) -> Fusion:
+    """Like `Fusion.fit`, with an error that tells the user if there are too few pairs."""
     genuine = int(training.genuine.sum())
     impostor = len(training.genuine) - genuine
     if learns(fuser) and min(genuine, impostor) < 2:
@@ -45,7 +45,7 @@ def fit_fusion(fuser: ScoreFuser, training: LabelledScores) -> Fusion:
             f"The score fuser {fuser.name!r} needs genuine and impostor pairs to learn from, and "
             f"the training subjects give {genuine:,} and {impostor:,}. Use more subjects or images."
         )
-    return Fusion.fit(fuser, training)
+    return Fusion.fit(fuser, training, unbounded=unbounded)
 
 
 class _Corrected(Sequence[Texture]):

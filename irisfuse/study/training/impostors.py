@@ -76,8 +76,8 @@ def calibration_of(fusion: Fusion, groups: Sequence[Impostors], margin: float) -
         enough = [group[units] for group in groups if len(group[units].scores) >= MIN_IMPOSTORS]
         if enough:
             fused = [fusion.fuse(rows.scores, rows.quality) for rows in enough]
-            tail = Tail.fit(fused, margin, extrapolate=not fusion.fuser.saturates)
-            tails[units] = _extended(tail, fusion, enough, margin) if tail.slope else tail
+            tail = Tail.fit(fused, margin, extrapolate=not fusion.saturates)
+            tails[units] = tail if fusion.saturates else _extended(tail, fusion, enough, margin)
     if not tails:
         most = max(len(rows.scores) for group in groups for rows in group.values())
         raise ModelError(
@@ -98,16 +98,18 @@ def _extended(tail: Tail, fusion: Fusion, groups: Sequence[LabelledScores], marg
     plain = Tail.fit(means, margin)
     if not plain.slope:
         return tail
-    straight = tail.thresholds[-1] + _EXTENSION / tail.slope
+    pace = 1 / tail.slope if tail.slope else 0  # a fuser may be level among the impostors
+    straight = tail.thresholds[-1] + _EXTENSION * pace
     reach = plain.thresholds[-1] + _EXTENSION / plain.slope
     pushed = [_pushed(fusion, rows, mean, reach) for rows, mean in zip(groups, means, strict=True)]
     thresholds = np.maximum.accumulate(np.max([straight, *pushed], axis=0))
-    if np.allclose(thresholds, straight, rtol=1e-4):
+    pace = max(thresholds[-1] - thresholds[-2], pace)
+    if not pace or np.allclose(thresholds, straight, rtol=1e-4):
         return tail
     return Tail(
         thresholds=(*tail.thresholds, *thresholds.tolist()),
         evidence=(*tail.evidence, *(tail.evidence[-1] + _EXTENSION).tolist()),
-        slope=1 / max(thresholds[-1] - thresholds[-2], 1 / tail.slope),
+        slope=1 / pace,
     )
 
 

@@ -77,7 +77,7 @@ def train(
     fusion = Fusion(fuser)
     if learns(fuser):
         rows = two_eye_pairs(pipeline, captures, samples_of(fitting), workers, progress)
-        fusion = fit_fusion(fuser, rows.labelled())
+        fusion = fit_fusion(fuser, rows.labelled(), unbounded=True)
     pairs = two_eye_pairs(pipeline, captures, unseen, workers, progress)
     impostors = by_pattern(pairs)
     model = Model(pipeline, fusion, calibration_of(fusion, [impostors], MARGIN))

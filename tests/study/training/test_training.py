@@ -5,9 +5,10 @@ import irisfuse
 from irisfuse import InputError, ModelError, Recipe
 
 
-def test_a_trained_model_runs_a_gallery(run, eyes, tmp_path):
+@pytest.mark.parametrize("fuser", ["logistic", "rvm"])
+def test_a_trained_model_runs_a_gallery(run, eyes, tmp_path, fuser):
     (tmp_path / "r.toml").write_text(
-        'encoders = ["masek", "ma"]\ntemplate_fuser = "selective-bits"\nscore_fuser = "logistic"\n'
+        f'encoders = ["masek", "ma"]\ntemplate_fuser = "selective-bits"\nscore_fuser = "{fuser}"\n'
     )
     folder = tmp_path / "training"
     irisfuse.render_dataset(folder, subjects=30, samples=3, difficulty=0.2, size=(200, 150))
