@@ -19,23 +19,41 @@ _MARKER = ".irisfuse-demo"
 
 @dataclass(frozen=True, eq=False)
 class Demo:
-    """What the demo made, and the answers that it got."""
+    """The result of `run_demo`: the paths of what it made, and the answers that it got."""
 
     eyes: Path
     gallery: Path
     report: Path
     enrolled: list[str]
     genuine: Verification
-    """The first subject, from new images."""
+    """The verification of the first subject, from new images."""
     impostor: Verification
-    """Somebody who is not enrolled, claiming to be the first subject."""
+    """The verification of a stranger who claims to be the first subject."""
     identified: Identification
-    """The last enrolled subject, from new images."""
+    """The identification of the last enrolled subject, from new images."""
     study: Study
 
 
 def run_demo(out: str | Path = "irisfuse-demo", progress: Progress = silent) -> Demo:
-    """Renders eyes, enrols some, verifies and identifies, and runs a study, all within `out`."""
+    """Render some eyes, enrol, verify and identify them, and run a study on them.
+
+    Parameters
+    ----------
+    out
+        The folder for the images, the gallery and the report.
+    progress
+        A function that is called with a task's name, the work done and the total.
+
+    Returns
+    -------
+    Demo
+        The paths and the answers.
+
+    Raises
+    ------
+    InputError
+        If the demo would overwrite something that it did not make.
+    """
     folder = Path(out)
     eyes, file, study = folder / "eyes", folder / "demo.db", folder / "study"
     for path in (eyes, file, study):

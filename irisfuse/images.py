@@ -1,4 +1,4 @@
-"""One or two images under any model, without a gallery."""
+"""`compare` and `inspect`: one or two images under any model, without a gallery."""
 
 from irisfuse.core.fusion.decision import Decision
 from irisfuse.core.imaging.images import ImageSource
@@ -16,10 +16,54 @@ def compare(
     model: ModelSource = None,
     fmr: float = DEFAULT_FMR,
 ) -> Decision:
-    """Whether two images show the same eye, at the false match rate `fmr`."""
+    """Decide whether two images show the same eye.
+
+    Parameters
+    ----------
+    reference, probe
+        Paths of image files, or arrays as `read_image` takes them.
+    unit
+        Which eye both show. It matters only to a model that was fitted for each eye.
+    model
+        Anything that `open_model` takes. By default, the shipped model.
+    fmr
+        The false match rate to allow, as a fraction.
+
+    Returns
+    -------
+    Decision
+        The score and the threshold. It is true in an `if` only for a match.
+
+    Raises
+    ------
+    InputError
+        If an image can't be read.
+    UnusableImageError
+        If either image has no iris to compare.
+    """
     return open_model(model).compare(reference, probe, unit, fmr)
 
 
 def inspect(image: ImageSource, *, model: ModelSource = None) -> Inspection:
-    """The image's segmentation, texture, quality and codes."""
+    """Show what each stage finds in one image.
+
+    Parameters
+    ----------
+    image
+        The path of an image file, or an array as `read_image` takes it.
+    model
+        Anything that `open_model` takes. By default, the shipped model.
+
+    Returns
+    -------
+    Inspection
+        The boundaries, texture, quality measures and codes, and whether it could be enrolled.
+
+    Raises
+    ------
+    InputError
+        If the image can't be read.
+    UnusableImageError
+        If it has no usable iris.
+    """
     return Inspection.of(open_model(model).pipeline, image)

@@ -1,4 +1,4 @@
-"""Everything that can be told of one image."""
+"""The result of `inspect`: an image's boundaries, texture, quality and codes."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -19,20 +19,34 @@ from irisfuse.core.writing import whole_file
 
 @dataclass(frozen=True, eq=False)
 class Inspection(Capture):
-    """A capture with each encoder's code."""
+    """What each stage of a pipeline found in one image.
+
+    Attributes
+    ----------
+    image
+        The (height, width) grey levels.
+    segmentation
+        The boundaries of the pupil and the iris, and which pixels are visible iris.
+    texture
+        The unwrapped iris.
+    quality
+        The measures that decide whether the image can be compared at all.
+    codes
+        Each encoder's code, by the name of its part.
+    """
 
     codes: Mapping[str, Code]
 
     @classmethod
     def of(cls, pipeline: Pipeline, image: ImageSource) -> Self:
-        """Runs `pipeline` on `image`."""
+        """Run every stage of `pipeline` on `image`."""
         capture = pipeline.capture(image)
         codes = {part: pipeline.encode(part, capture.texture) for part in pipeline.encoders}
         return cls(**vars(capture), codes=codes)
 
     @cached_property
     def measures(self) -> dict[str, float]:
-        """Those of `quality`, and those that only enrolment checks."""
+        """All quality measures by name, including the ones that only enrolment checks."""
         return asdict(self.quality) | measures(self)
 
     @property
@@ -41,7 +55,7 @@ class Inspection(Capture):
         return complaint(self.measures)
 
     def summary(self) -> dict[str, Any]:
-        """Geometry in pixels, and quality, ready for JSON."""
+        """The boundaries in pixels and the quality measures, as `inspect --json` prints them."""
         circles = {
             name: {"x": contour.centre[0], "y": contour.centre[1], "radius": contour.radius}
             for name, contour in vars(self.segmentation).items()
@@ -67,7 +81,20 @@ class Inspection(Capture):
         ]
 
     def save_pictures(self, folder: str | Path, stem: str) -> list[Path]:
-        """Writes `stem`-overlay.png and so on. They are biometric data."""
+        """Write the overlay, texture, mask and codes as PNG files. They are biometric data.
+
+        Parameters
+        ----------
+        folder
+            Where to write them. It is made if it is missing.
+        stem
+            How their names start, as in `stem`-overlay.png.
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
+        """
         pictures = {
             "overlay": overlay(self.image, self.segmentation),
             "texture": stretched(self.texture.pixels),

@@ -1,4 +1,4 @@
-"""Whatever a user gives as a model, as a `Model`."""
+"""`open_model`: turns whatever a user gives as a model into a `Model`."""
 
 from pathlib import Path
 
@@ -10,7 +10,29 @@ ModelSource = Model | Recipe | str | Path | None
 
 
 def open_model(source: ModelSource = None) -> Model:
-    """The default model, a model file, or a recipe (or its TOML file) that needs no fitting."""
+    """Get a model that is ready to compare images.
+
+    Parameters
+    ----------
+    source
+        None for the shipped model, the path of a model file, or a `Model`. It may also be a
+        `Recipe`, or the path of a .toml recipe, that learns nothing. Such a recipe is calibrated on
+        rendered eyes, which takes a few seconds.
+
+    Returns
+    -------
+    Model
+        The pipeline with its score fusion and calibration.
+
+    Raises
+    ------
+    InputError
+        If the file can't be read, or the recipe has a mistake.
+    ModelError
+        If the file is damaged, or the recipe must be trained first.
+    PluginError
+        If a plugin that it needs is missing or has changed.
+    """
     if source is None:
         return default_model()
     if isinstance(source, Model):

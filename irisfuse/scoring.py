@@ -24,7 +24,21 @@ _HEADER = b"reference,probe,reference_subject,probe_subject,score,match\n"
 
 @dataclass(frozen=True)
 class Scored:
-    """What `score` wrote."""
+    """The result of `score`.
+
+    Attributes
+    ----------
+    out
+        The file that was written.
+    images
+        How many images were paired.
+    genuine, impostor
+        How many pairs of each kind the file has.
+    threshold
+        The score that a match needs.
+    false_matches, false_non_matches
+        How many impostor pairs matched, and how many genuine pairs did not.
+    """
 
     out: str
     images: int
@@ -50,9 +64,36 @@ def score(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Scored:
-    """Writes one row for each unordered pair of images of the same unit, or of `unit` alone.
+    """Compare every pair of a data set's images of the same unit, and write the scores.
 
-    `scheduler` is the address of a Dask cluster to do the work.
+    Parameters
+    ----------
+    dataset
+        A folder of images, a CSV manifest, or a `Dataset`.
+    out
+        The CSV file to write. It gets one row for each unordered pair.
+    unit
+        Score this eye only. By default, left is paired with left and right with right.
+    model
+        Anything that `open_model` takes. By default, the shipped model.
+    fmr
+        The false match rate at which the file's `match` column is decided.
+    workers
+        The number of cores to use. By default, all of them.
+    scheduler
+        The address of a Dask scheduler, whose workers then segment and compare.
+    progress
+        A function that is called with a task's name, the work done and the total.
+
+    Returns
+    -------
+    Scored
+        Counts of pairs and of errors, and the images that failed.
+
+    Raises
+    ------
+    InputError
+        If the data set can't be read or has no pair, or `out` can't be written.
     """
     import polars as pl
 

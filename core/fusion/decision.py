@@ -28,11 +28,21 @@ class UnitResult:
 
 @dataclass(frozen=True)
 class Decision:
-    """True in an `if` only for a match."""
+    """The result of comparing a probe with a reference. It is true in an `if` only for a match.
+
+    Attributes
+    ----------
+    match
+        Whether `score` reaches `threshold`.
+    threshold
+        The score that a match needs: minus the log10 of the false match rate.
+    units
+        For each eye that was compared, its own score, distance and rotation.
+    """
 
     match: bool
     score: float
-    """Evidence: at most one impostor in 10 ** score does as well."""
+    """The evidence for a match: at most one impostor in 10 ** score does as well."""
     threshold: float
     units: Mapping[Unit, UnitResult]
 

@@ -7,7 +7,21 @@ from irisfuse.core.values import Array, Floats
 
 
 def block_mean(values: Array, height: int, width: int | None = None) -> Floats:
-    """The float32 mean of each `height` x `width` block (square by default) that fits whole."""
+    """Average an array over rectangular blocks.
+
+    Parameters
+    ----------
+    values
+        A (rows, columns) array, such as a texture's pixels or its mask.
+    height, width
+        The size of a block in pixels. By default it is square.
+
+    Returns
+    -------
+    array
+        (rows // height, columns // width) float32 means. Rows and columns that are left over at the
+        end are ignored.
+    """
     width = height if width is None else width
     rows, columns = values.shape[0] // height, values.shape[1] // width
     whole = values[: rows * height, : columns * width].astype(np.float32, copy=False)

@@ -41,7 +41,26 @@ def image_name(source: ImageSource, role: str = "image") -> str:
 
 
 def read_image(source: ImageSource, role: str = "image") -> Grey:
-    """The image as 8-bit grey, turned as its EXIF data says."""
+    """Read an image as 8-bit grey, turned as its EXIF data says.
+
+    Parameters
+    ----------
+    source
+        The path of a PNG, JPEG, BMP, TIFF, PGM, JPEG 2000 or WebP file, or a grey, RGB or RGBA
+        array. Floats may run from 0 to 1, and integers may have up to 16 bits.
+    role
+        What error messages call an array, such as "probe".
+
+    Returns
+    -------
+    array
+        (height, width) uint8.
+
+    Raises
+    ------
+    InputError
+        If the source is no image, is damaged, or has more than 64 million pixels.
+    """
     if isinstance(source, np.ndarray):
         return _to_grey(source, image_name(source, role))
     too_large = InputError(f"{source}: more than {MAX_PIXELS:,} pixels. Crop it to the eye.")
@@ -81,7 +100,7 @@ def _to_grey(pixels: Array, name: str) -> Grey:
 
 
 def _to_bytes(pixels: Array, name: str) -> Grey:
-    """Cameras store 10 or 12 bits in 16, so the depth is the least that holds the values."""
+    """Reduce pixels to 8 bits, from the least depth that holds them: cameras put 10 or 12 in 16."""
     if pixels.dtype != np.uint8:
         brightest = pixels.max()
         if not 0 <= pixels.min() <= brightest < 2**16:

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-"""Set to 1 before the libraries load, they keep a whole process from starting such threads."""
+"""If these are 1 when the numeric libraries load, those start no threads of their own."""
 
 
 @cache
@@ -23,7 +23,7 @@ def _libraries() -> Any:
 
 
 class _OneThread(ContextDecorator):
-    """The limit holds for the whole process, so the last thread to leave lifts it."""
+    """Limits BLAS to one thread, for the whole process, until the last thread has left."""
 
     def __init__(self) -> None:
         self._lock, self._inside = threading.Lock(), 0
@@ -44,4 +44,4 @@ class _OneThread(ContextDecorator):
 
 
 one_blas_thread = _OneThread()
-"""A context, or a decorator."""
+"""A context manager or decorator, within which BLAS uses one thread."""

@@ -14,7 +14,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Progress = Callable[[str, int, int], None]
-"""Told what is being done, how much of it is done, and how much there is."""
+"""A function that is called with a task's name, the work done so far, and the total."""
 
 
 def silent(task: str, done: int, total: int) -> None:
@@ -29,9 +29,9 @@ def worker_count(workers: int | None = None) -> int:
 
 
 def keep_freed_memory() -> None:
-    """Once glibc has freed one buffer this large, it reuses smaller ones.
+    """Make glibc reuse freed buffers, by freeing a large one.
 
-    Otherwise it would hand each back to the system, and fault it in again.
+    Otherwise it would hand each buffer back to the system, and fault it in again.
     """
     np.empty(31 * 2**20, np.uint8)
 

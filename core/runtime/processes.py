@@ -35,6 +35,8 @@ _IMAGES_PER_WORKER = 300  # fewer are done before it has made up for its start
 _MOST_WORKERS = 7  # unless more are asked for: each takes 200 MB
 _IDLE_SECONDS = 30
 _SAFE_PATH = "PYTHONSAFEPATH"
+# loky would take a large job for a memory leak, and restart the worker without it.
+_NEVER_RESTART = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 _idle: defaultdict[int, list[Executor]] = defaultdict(list)
 """Workers by the process that started them, since a fork must leave its parent's alone."""
@@ -109,7 +111,7 @@ def _new_worker() -> Executor:
             timeout=_IDLE_SECONDS,
             initializer=signal.signal,  # Ctrl-C is for the main process to answer
             initargs=(signal.SIGINT, signal.SIG_IGN),
-            env=dict.fromkeys([*THREAD_VARIABLES, _SAFE_PATH], "1"),
+            env=dict.fromkeys([*THREAD_VARIABLES, _SAFE_PATH], "1") | _NEVER_RESTART,
         )
         worker.submit(int)  # starts the process
     return worker

@@ -12,7 +12,24 @@ DatasetSource = str | Path | Dataset
 
 
 def open_dataset(source: DatasetSource) -> Dataset:
-    """The data set in a folder or a CSV manifest."""
+    """List a data set's images with their subjects and units. No image is read yet.
+
+    Parameters
+    ----------
+    source
+        A folder in one of the known layouts, a CSV manifest with the columns path, subject and
+        unit, or a `Dataset`, which is returned as it is.
+
+    Returns
+    -------
+    Dataset
+        The photos, in a fixed order.
+
+    Raises
+    ------
+    InputError
+        If no image is found, the manifest has a mistake, or one id is used in two folders.
+    """
     if isinstance(source, Dataset):
         return source
     path = Path(source)

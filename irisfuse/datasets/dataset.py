@@ -30,7 +30,17 @@ class Photo:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Photos in a fixed order, and the image files that were left out, with the reasons."""
+    """A collection of labelled eye images. `open_dataset` makes one.
+
+    Attributes
+    ----------
+    name
+        What reports and messages call it.
+    photos
+        Each image's file, subject and unit, in a fixed order.
+    skipped
+        The path of each image file that was left out, with the reason.
+    """
 
     name: str
     photos: tuple[Photo, ...]
@@ -42,11 +52,22 @@ class Dataset:
         return sorted({photo.subject for photo in self.photos}, key=natural_key)
 
     def where(self, keep: Callable[[Photo], bool]) -> "Dataset":
-        """The photos that `keep` accepts."""
+        """Select some of the photos.
+
+        Parameters
+        ----------
+        keep
+            A function that is true for each `Photo` to keep.
+
+        Returns
+        -------
+        Dataset
+            A data set of those photos, in the same order.
+        """
         return Dataset(self.name, tuple(filter(keep, self.photos)), self.skipped)
 
 
 def natural_key(text: str) -> tuple[list[str], str]:
-    """Sorts 2 before 10."""
+    """A sort key under which numbers in the text go by their value, so that 2 precedes 10."""
     pieces = re.split(r"([0-9]+)", text)
     return [piece.zfill(24) if i % 2 else piece for i, piece in enumerate(pieces)], text

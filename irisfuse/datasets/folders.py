@@ -60,7 +60,7 @@ def _images(root: Path) -> Iterator[str]:
 
 
 def _label(path: PurePosixPath) -> tuple[PurePosixPath, str, Unit] | None:
-    """The folder that holds the subject, the subject and the unit."""
+    """Read from a path the folder above the subject's, the subject and the unit, if it tells."""
     if (unit := UNIT_NAMES.get(path.parent.name.lower())) and len(path.parts) > 2:
         return path.parent.parent.parent, path.parent.parent.name, unit
     if casia := _CASIA_NAME.fullmatch(path.stem):

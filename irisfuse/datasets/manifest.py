@@ -10,7 +10,7 @@ _REQUIRED = ("path", "subject", "unit")
 
 
 def read_manifest(file: Path) -> Dataset:
-    """The listed images; paths are relative to the manifest. `sample` and `session` may follow."""
+    """Read a manifest. Its paths start from its own folder. `sample` and `session` are optional."""
     photos: dict[Path, Photo] = {}
     for line, row in read_table(file, _REQUIRED):
         photo = _photo(row, file, line)

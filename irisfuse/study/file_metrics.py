@@ -26,9 +26,35 @@ def metrics(
     export: str | Path | None = None,
     seed: int = 0,
 ) -> Metrics:
-    """The metrics of one file, or of a `genuine` and an `impostor` file.
+    """Measure the error rates of a score file. Failed comparisons count as non-matches.
 
-    `fmr` adds targets to the usual three. `export` is a file for the scores in bob's CSV format.
+    Parameters
+    ----------
+    file
+        A score file whose rows have subject ids or labels.
+    genuine, impostor
+        In place of `file`, a list of scores for each class.
+    distance
+        True if lower scores are more alike, and False if higher ones are. By default they are
+        similarities, and a file that seems to run the other way is refused.
+    failure_codes
+        Scores that stand for a failed comparison, such as -1.
+    fmr
+        False match rates to report besides 0.01, 0.001 and 0.0001.
+    export
+        A file to write the scores to, in bob's CSV format.
+    seed
+        For the intervals.
+
+    Returns
+    -------
+    Metrics
+        The rates, with intervals if the file has subject ids.
+
+    Raises
+    ------
+    InputError
+        If the file can't be read, lacks one of the classes, or seems to run the wrong way.
     """
     fmrs = targets(fmr)
     way = Convention.parse({"distance": distance, "failure_codes": tuple(failure_codes)}, "metrics")

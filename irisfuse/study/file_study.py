@@ -61,11 +61,53 @@ def fuse(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Study:
-    """Compares each matcher and each fuser over splits by subject, and writes a report to `out`.
+    """Compare matchers and score fusers on score files, over splits by subject.
 
-    With `evaluation`, a file for each of `files`, fusers are fitted on `files` and tested on those.
-    `distances` and `similarities` name the files that run each way. `save` keeps each fuser, fitted
-    on all of `files`, in `out`/fusers; `apply` tests such a file on `files`, and fits nothing.
+    Parameters
+    ----------
+    files
+        One score file for each matcher. Their rows are joined by id.
+    out
+        A folder for the report. Without it nothing is written.
+    fusers
+        The score fusers, each as a name, a dict of `name` and parameters, or an instance.
+    evaluation
+        One more file for each of `files`. The fusers are then fitted on `files` and tested on
+        these, with no splits.
+    distances, similarities
+        Those of the files in which lower scores, or higher scores, are more alike.
+    failure_codes
+        Scores that stand for a failed comparison, such as -1.
+    splits, train_share
+        The number of random splits, and the share of the subjects that trains in each.
+    seed
+        For the splits and the intervals.
+    fmr
+        False match rates to report besides 0.01, 0.001 and 0.0001.
+    guard
+        Keep the fusers monotone, as a gallery does.
+    save
+        Fit each fuser on all of `files`, and keep it in `out`/fusers.
+    apply
+        A saved fuser to test on `files`, in place of fitting any.
+    pdf
+        Write the figures as PDF as well as SVG.
+    export
+        Write the first split's test scores to `out`/scores, in bob's CSV format.
+    workers
+        The number of cores to use. By default, all of them.
+    progress
+        A function that is called with a task's name, the work done and the total.
+
+    Returns
+    -------
+    Study
+        The results, which are indexed by the names of the files and the fusers.
+
+    Raises
+    ------
+    InputError
+        If a file can't be read, has no subject ids, or seems to run the wrong way.
     """
     given = {"fusers": fusers, "splits": splits, "train_share": train_share, "seed": seed}
     plan = _Plan.parse(given | {"guard": guard, "failure_codes": tuple(failure_codes)}, "fuse")
@@ -161,7 +203,7 @@ class _Run:
 
 
 def _rivals(plan: _Plan, sources: int) -> list[Contender]:
-    """A row bears its plugin's name, with the parameters if the plugin is there twice."""
+    """Build the fusers to compare. Parameters appear in a name only if its plugin is used twice."""
     rivals = {}
     for choice in plan.fusers:
         fuser = choice.build(ScoreFuser)
@@ -197,7 +239,7 @@ def _merged(saved: Convention, given: Convention) -> Convention:
 
 
 def _described(names: list[str], paths: list[Path], files: MatcherFiles) -> dict[str, Any]:
-    """How each file was read, and its figures on all of its pairs."""
+    """Say how each file was read, and give its error rates on all of its pairs."""
     pairs, ways = files.among()
     described = {}
     for at, (name, path, way) in enumerate(zip(names, paths, ways, strict=True)):

@@ -47,12 +47,44 @@ def run_study(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Study:
-    """Runs a protocol, and writes report.html, results.json, tables and figures to `out`.
+    """Compare methods on a data set's images, over splits by subject.
 
-    The default protocol is multi-unit, or selective-bits for a data set of left eyes only. `seed`
-    and `different_sessions` override the protocol's. `images` puts the worst pairs in the report,
-    `pdf` adds to the SVG figures, and `export` writes the first split's scores for bob.
-    `scheduler` is the address of a Dask cluster to segment and compare.
+    Parameters
+    ----------
+    dataset
+        A folder of images, a CSV manifest, or a `Dataset`.
+    protocol
+        What to compare: "multi-unit", "selective-bits", the path of a study file, or a `Protocol`.
+        The default is multi-unit, or selective-bits if there are only left eyes.
+    out
+        A folder for report.html, results.json, the tables and the figures. Without it nothing is
+        written.
+    seed, different_sessions
+        If given, they replace the protocol's.
+    cache
+        Keep the segmented images in `out`/cache for the next run. They are biometric data.
+    images
+        Show the worst pairs in the report.
+    pdf
+        Write the figures as PDF as well as SVG.
+    export
+        Write the first split's test scores to `out`/scores, in bob's CSV format.
+    workers
+        The number of cores to use. By default, all of them.
+    scheduler
+        The address of a Dask scheduler, whose workers then segment and compare.
+    progress
+        A function that is called with a task's name, the work done and the total.
+
+    Returns
+    -------
+    Study
+        The results, which are indexed by the methods' names.
+
+    Raises
+    ------
+    InputError
+        If the protocol has a mistake, or the data set is too small for it.
     """
     data = open_dataset(dataset)
     if not isinstance(protocol, Protocol):
@@ -107,7 +139,7 @@ def _run(
 
 
 def _splits(protocol: Protocol, subjects: int) -> tuple[list[Bools], list[str]]:
-    """Who trains in each split, and notes."""
+    """Mark the training subjects of each split, and note any departure from the protocol."""
     if protocol.train_first is None:
         return random_splits(subjects, protocol.splits, protocol.train_share, protocol.seed), []
     trains = leading_split(subjects, protocol.train_first)
@@ -144,7 +176,7 @@ def _bits(scorer: PairScorer) -> int:
 
 
 def _bit_study(experiment: Experiment, scorer: PairScorer, tests: Bools) -> Mapping[str, Any]:
-    """On the first test subjects, as many as make about `MAX_SAMPLES` samples."""
+    """Run the study of bits on the first test subjects, up to about `MAX_SAMPLES` samples."""
     sizes: Array = np.bincount(experiment.roster.owners) * tests
     few = tests & ((np.cumsum(sizes) <= MAX_SAMPLES) | (np.cumsum(tests) <= 2))
     task = f"Blocks of bits: {next(iter(scorer.pipeline.encoders))}"

@@ -14,7 +14,7 @@ from irisfuse.plugins.score_fusers.svm import SupportVectorFuser
 
 @hookimpl
 def irisfuse_score_fusers() -> list[type[ScoreFuser]]:
-    """Offers them to the registry."""
+    """Offer the built-in score fusers to the registry."""
     return [
         SumFuser,
         LikelihoodRatioFuser,

@@ -29,7 +29,10 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def find_mode(basis: Floats, labels: Bools, counts: Floats, alpha: Floats, start: Floats) -> Mode:
-    """Newton's method with step halving. `basis` is (functions, rows); `alpha` their precisions."""
+    """Find the most probable weights by Newton's method with step halving.
+
+    `basis` is (functions, rows), and `alpha` holds the prior precision of each function's weight.
+    """
     signs = 1.0 - 2 * labels
 
     def cost(weights: Floats) -> tuple[float, Floats]:

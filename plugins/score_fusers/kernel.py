@@ -12,7 +12,7 @@ _BLOCK = 65_536  # kernel values that stay in the cache
 
 
 def gaussian(centres: Floats, points: Floats, width: float) -> Floats:
-    """(centres, points) values of exp(-distance² / (2 width²))."""
+    """The kernel exp(-distance² / (2 width²)) of each centre and point, as (centres, points)."""
     centres, points = centres / width, points.T / width
     left = np.column_stack([centres, -0.5 * (centres**2).sum(axis=1), np.ones(len(centres))])
     right = np.vstack([points, np.ones(points.shape[1]), -0.5 * (points**2).sum(axis=0)])
@@ -24,7 +24,7 @@ def gaussian(centres: Floats, points: Floats, width: float) -> Floats:
 
 
 def tie_break(scores: Floats) -> Floats:
-    """Between 0 and 1, and rising with standard scores for ever, where a kernel sum goes flat."""
+    """A value between 0 and 1 that always rises, to order scores where a kernel sum is flat."""
     return np.asarray(0.5 + 0.5 * scores / (10 + np.abs(scores)))
 
 

@@ -34,7 +34,7 @@ class Rows:
         return replace(self, scores=self.scores[:, [index]])
 
     def sample(self, size: int) -> Self:
-        """At most `size` rows of each class, the tails whole."""
+        """A weighted sample of at most `size` rows of each class, which keeps the tails whole."""
         rows, counts = tail_sample(self.scores, self.genuine, size)
         return type(self)(self.scores[rows], self.genuine[rows], counts, self.subjects[rows])
 
@@ -46,7 +46,11 @@ class Rows:
 
 
 class Learner(ScoreFuser):
-    """Works in standard scores: deviations from the impostors' mean, in their deviation."""
+    """The base of the fusers that learn from both classes.
+
+    They work in standard scores: distances from the impostors' mean, in the impostors' standard
+    deviation.
+    """
 
     compresses: ClassVar[bool] = True
     """Whether scores past a few deviations grow only as their logarithm. Genuine scores reach
@@ -54,11 +58,11 @@ class Learner(ScoreFuser):
 
     @abstractmethod
     def learn(self, rows: Rows) -> State:
-        """Learns from all the rows, of the sources that showed both classes."""
+        """Fit the fuser. The rows have only the sources in which training showed both classes."""
 
     @abstractmethod
     def predict(self, scores: Floats) -> Floats:
-        """(rows, those sources) standard scores to (rows,)."""
+        """Fuse (rows, sources) standard scores to (rows,), for the sources that `learn` saw."""
 
     def fit(self, training: LabelledScores) -> State:
         state = fit_scaling(training, lambda impostors, _: (impostors.mean(), impostors.std()))
@@ -90,11 +94,11 @@ class Learner(ScoreFuser):
         return fused
 
     def filled(self, scores: Floats) -> Floats:
-        """With each missing score replaced by one that speaks for neither class."""
+        """Replace each missing standard score with one that speaks for neither class."""
         return np.where(np.isnan(scores), self.state["neutral"], scores)
 
     def capped(self, scores: Floats) -> Floats:
-        """No higher than the highest in training, past which a model only drifts."""
+        """Limit standard scores to the highest in training, past which a fitted model drifts."""
         return np.asarray(np.minimum(scores, self.state["ceiling"]))
 
     def standard(self, scores: Floats) -> Floats:

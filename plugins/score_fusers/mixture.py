@@ -14,7 +14,7 @@ _SETTLED = 0.02  # a gain in log-likelihood that no longer matters beside the BI
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Components with full covariances."""
+    """A mixture of Gaussians with full covariance matrices."""
 
     shares: Floats
     means: Floats
@@ -51,7 +51,7 @@ class Mixture:
         return type(self)(self.shares, self.means[:, sources], covariances)
 
     def log_density(self, points: Floats) -> Floats:
-        """(rows, sources) to (rows,)."""
+        """The log density at each of the (rows, sources) points."""
         return self._explain(points)[0]
 
     def _explain(self, points: Floats) -> tuple[Floats, Floats]:

@@ -23,6 +23,6 @@ class ProductFuser(Rule):
 
 
 def _positive(scores: Floats) -> Floats:
-    """Scores near or below zero, squeezed in order above it: two negatives are no match."""
+    """Squeeze scores near or below zero to just above it, so two negatives make no high product."""
     scores = np.clip(scores, -1e20, 1e30, dtype=float)
     return coarse(np.maximum(scores, _SMALL / (2 - np.minimum(scores / _SMALL, 1))))

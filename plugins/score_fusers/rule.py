@@ -26,7 +26,7 @@ class Rule(ScoreFuser):
 
     @abstractmethod
     def combine(self, scores: Floats) -> Floats:
-        """(rows, sources) normalised scores to (rows,)."""
+        """Apply the rule to (rows, sources) normalised scores, giving (rows,)."""
 
     @property
     def needs_fitting(self) -> bool:
@@ -55,7 +55,7 @@ class Rule(ScoreFuser):
 
 
 def coarse(values: Floats) -> Floats:
-    """`values` so far apart that a library function's rounding errors can't swap their order."""
+    """Round to float32, so that a library function's own rounding can't swap two values' order."""
     return values.astype(np.float32).astype(float)
 
 

@@ -9,7 +9,7 @@ from irisfuse.core.extension.contracts import LabelledScores, ScoreFuser, State
 from irisfuse.core.values import Floats
 
 Estimator = Callable[[Floats, Floats], tuple[float, float]]
-"""From one source's impostor and genuine scores to its centre and spread."""
+"""A function from one source's impostor and genuine scores to its centre and spread."""
 
 _FENCE = 10  # in the impostors' upward deviations, which a failure code can't inflate
 _LARGEST = 1e30

@@ -4,7 +4,8 @@ from typing import Literal
 import numpy as np
 import pytest
 
-from irisfuse import InputError, ScoreFuser, fuse, load_fuser, register
+from irisfuse import InputError, PluginError, ScoreFuser, fuse, load_fuser, register
+from irisfuse.core.archive import pack_archive, unpack_archive
 
 SUBJECTS = 70
 QUICK = {"fusers": ["sum", "plr", "rvm"], "splits": 1}
@@ -105,3 +106,26 @@ def test_another_packages_normalisation_is_left_alone(files):
 
     methods = fuse(files, fusers=[Own.name, "max"], splits=1).setup["methods"]
     assert [method["normalisation"] for method in methods.values()] == ["rank", "z-score"]
+
+
+def test_a_saved_fuser_runs_with_the_version_that_fitted_it(files, tmp_path):
+    @register
+    class First(ScoreFuser):
+        name = "two-versions"
+        monotone = True
+
+        def fuse(self, scores, quality=None):
+            return self.version * scores.sum(axis=1)
+
+    fuse(files, tmp_path / "out", fusers=[First.name], splits=1, save=True)
+
+    @register
+    class Second(First):
+        version = 2
+
+    (saved,) = tmp_path.glob("out/fusers/*")
+    assert load_fuser(saved).fuse([[1, 2]]) == [3]
+    header, states = unpack_archive(saved.read_bytes(), saved)
+    saved.write_bytes(pack_archive(header | {"version": 3}, states))
+    with pytest.raises(PluginError, match=r"fuser: Version 3 of the score-fuser 'two-versions'"):
+        load_fuser(saved)

@@ -29,21 +29,21 @@ _FEW_SAMPLES = 100  # their pairs are compared before numba would have loaded
 
 @dataclass(frozen=True, eq=False)
 class PairScorer:
-    """A pipeline on one unit. Each part of its templates is one source of scores."""
+    """A pipeline and the textures of one unit. Each part of a template is a source of scores."""
 
     pipeline: Pipeline
     unit: Unit
     textures: Mapping[Photo, RawTexture]
 
     def textures_of(self, samples: Sequence[PhotoSample]) -> list[RawTexture | None]:
-        """None for a sample that lacks the eye, or whose image failed."""
+        """Each sample's texture, or None if it lacks this eye or its image failed."""
         photos = (sample.photos.get(self.unit) for sample in samples)
         return [self.textures.get(photo) if photo else None for photo in photos]
 
 
 @dataclass(frozen=True, eq=False)
 class References:
-    """One scorer's side of the work that all tiles share. Like a tile, it can be pickled."""
+    """One scorer's reference templates, which all tiles share. They can be pickled."""
 
     pipeline: Pipeline
     unit: Unit
@@ -56,7 +56,7 @@ class References:
     def of(
         cls, scorers: Sequence[PairScorer], samples: Sequence[PhotoSample], workers: int | None
     ) -> list[Self]:
-        """Encodes the samples. The canary holds the place of one that has no texture."""
+        """Encode the samples for each scorer. The canary stands in for a missing texture."""
         raws = zip(*(scorer.textures_of(samples) for scorer in scorers), strict=True)
         encode = partial(_templates, [replace(scorer, textures={}) for scorer in scorers], False)
         made, sides = list(process_map(encode, raws, workers, len(samples), _TILE_PROBES)), []
@@ -73,12 +73,12 @@ class References:
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """Consecutive samples as probes, each to meet all the samples before it."""
+    """A run of consecutive samples, each to be compared as a probe with all before it."""
 
     start: int
     stop: int
     textures: Sequence[Sequence[RawTexture | None]]
-    """By scorer, then by probe."""
+    """The probes' textures, as a list for each scorer."""
 
 
 def all_pairs(
@@ -88,9 +88,10 @@ def all_pairs(
     workers: Workers = None,
     progress: Progress = silent,
 ) -> Iterator[Pairs]:
-    """Each sample against all before it, in the same blocks for any number of workers.
+    """Compare each sample with all before it, and yield the scores a tile at a time.
 
-    The sources are the scorers' parts, in order. `subjects` numbers each sample's subject.
+    The tiles are the same for any number of workers. The sources are the scorers' parts, in order.
+    `subjects` holds the number of each sample's subject.
     """
     owners = numbered(sample.subject for sample in samples) if subjects is None else subjects
     if isinstance(workers, Cluster):
@@ -128,7 +129,7 @@ def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pair
 
 
 def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) -> Floats:
-    """(2, parts, probes, references): the scores, then the quality."""
+    """One scorer's scores and qualities for a tile, as (2, parts, probes, references)."""
     pipeline, start, stop = side.pipeline, tile.start, tile.stop
     planes = np.full((2, len(pipeline.parts), stop - start, stop), np.nan, np.float32)
     planes[0][:, side.shown[start:stop, None] & side.shown[:stop]] = FAILED
@@ -144,7 +145,7 @@ def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) 
 def _templates(
     makers: Sequence[PairScorer | References], as_probe: bool, raws: Sequence[RawTexture | None]
 ) -> list[Template | None]:
-    """One sample's template by each maker. Those with a texture in common share the work."""
+    """Make one sample's template for each maker, encoding a shared texture only once."""
     work: dict[tuple[RawTexture, RubberSheet], tuple[Texture, Encoded]] = {}
 
     def template(maker: PairScorer | References, raw: RawTexture) -> Template:

@@ -1,4 +1,7 @@
-"""Segmented images on disk, found by their content and by all that made them. Biometric data."""
+"""A folder of segmented images, each filed under a digest of the image and the segmenter.
+
+The entries are biometric data.
+"""
 
 import hashlib
 import inspect
@@ -40,7 +43,7 @@ class Cache:
             self._home.mkdir(mode=0o700, exist_ok=True)
 
     def look_up(self, file: Path) -> tuple[Path | None, Captured | None]:
-        """The image's entry, if it can have one, and what that holds."""
+        """Return the path of the image's entry, if it can have one, and what is cached there."""
         if not self._home or not (content := _digest(file)):
             return None, None
         segmenter = self._segmenter
@@ -53,7 +56,7 @@ class Cache:
 
     @staticmethod
     def keep(entry: Path | None, found: Captured) -> None:
-        """Fills an entry that `look_up` named."""
+        """Store a result at the path that `look_up` gave."""
         if entry:
             arrays = {"failure": np.array(found)} if isinstance(found, str) else vars(found)
             with replacing(entry, private=True) as out:
@@ -61,7 +64,7 @@ class Cache:
 
 
 def _load(entry: Path) -> Captured | None:
-    """None if the entry is missing or damaged."""
+    """Read an entry, or return None if it is missing or damaged."""
     try:
         with entry.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             if "failure" in arrays:
@@ -72,7 +75,7 @@ def _load(entry: Path) -> Captured | None:
 
 
 def _digest(file: Path) -> str:
-    """Empty for a file that can't be read."""
+    """A digest of a file's content, or an empty string if it can't be read."""
     try:
         if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
             return ""

@@ -19,7 +19,7 @@ _IMAGES_PER_TASK = 16
 
 @dataclass(frozen=True, eq=False)
 class Captures:
-    """What became of each photo."""
+    """The texture of each photo that was usable, and the reason for each that was not."""
 
     textures: Mapping[Photo, RawTexture]
     failures: Mapping[Photo, str]
@@ -33,7 +33,7 @@ class Captures:
         progress: Progress = silent,
         cache_folder: Path | None = None,
     ) -> Self:
-        """Segments the photos that are not cached. One that fails is noted, and the rest go on."""
+        """Segment the photos that are not cached. One that fails is noted, and the rest go on."""
         files = [photo.file.absolute() for photo in photos]
         if isinstance(workers, Cluster):
             workers.check_plugins(pipeline)

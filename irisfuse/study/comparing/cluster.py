@@ -71,20 +71,23 @@ Workers = int | Cluster | None
 def spread(
     function: Callable[[T], R], items: Iterable[T], workers: Workers, images: int, batch: int = 1
 ) -> Iterator[R]:
-    """`function` of each item, in order, for work on about so many images. Both must pickle."""
+    """Map `function` over the items on these workers, in order. Both must pickle.
+
+    `images` says about how many images the whole job covers, and so if workers are worth starting.
+    """
     if isinstance(workers, Cluster):
         return workers.map(function, items, batch)
     return process_map(function, items, workers, images, batch)
 
 
 def threads_of(workers: Workers) -> int | None:
-    """For the work that stays on this machine."""
+    """The number of threads for work that stays on this machine; None for one on each core."""
     return None if isinstance(workers, Cluster) else workers
 
 
 @contextmanager
 def working(cores: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """The cluster at that address, or without one, so many `cores` of this machine."""
+    """Connect to the cluster at the address `scheduler`, or without one, yield `cores`."""
     if scheduler is None:
         yield cores
         return
@@ -109,12 +112,12 @@ def working(cores: int | None, scheduler: str | None) -> Iterator[Workers]:
 
 
 def _each(function: Callable[[Any], R], items: bytes) -> list[R]:
-    """The items come pickled, or Dask would search them for tasks."""
+    """Run one task on a worker. The items come pickled, or Dask would search them for tasks."""
     return [function(item) for item in pickle.loads(items)]
 
 
 def _releases(components: set[tuple[str, str]]) -> dict[str, str]:
-    """A class from a script travels with the work, and so needs no release."""
+    """The installed releases of irisfuse and these plugins. A script's class needs none."""
     found = {"this release of irisfuse": f"irisfuse {version('irisfuse')}"}
     for (kind, name), entry in registry().entries.items():
         if (kind, name) in components and entry.package != SCRIPT:

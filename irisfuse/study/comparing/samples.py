@@ -11,7 +11,7 @@ from irisfuse.datasets import Photo
 
 @dataclass(frozen=True, eq=False)
 class PhotoSample:
-    """One image of one eye, or of each."""
+    """What a subject presented at one time: an image of one eye, or one of each eye."""
 
     subject: str
     session: str | None
@@ -19,12 +19,12 @@ class PhotoSample:
 
     @property
     def name(self) -> str:
-        """The paths of its images."""
+        """The paths of the sample's images, joined by a plus sign."""
         return " + ".join(photo.path for photo in self.photos.values())
 
 
 def samples_of(photos: Iterable[Photo]) -> list[PhotoSample]:
-    """Pairs a subject's k-th left image of a session with the k-th right, or as `sample` says."""
+    """Group photos by their `sample`, or else a session's k-th left one with its k-th right."""
     seen: Counter[tuple[str, str | None, Unit]] = Counter()
     groups: dict[tuple[str, str | None, str | int], dict[Unit, Photo]] = {}
     for photo in photos:

@@ -35,7 +35,7 @@ class SlicedPipeline(Pipeline):
 
     @property
     def parts(self) -> list[str]:
-        """By order, then by measure, then by block."""
+        """The names of the parts, sorted by the order of the bits, the measure and the block."""
         ends = self.edges[1:]
         return [f"{order} {kind} {end}" for order in _ORDERS for kind in _MEASURES for end in ends]
 

@@ -22,25 +22,25 @@ _TIMED_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    """Without a fuser it has one source, whose scores stand as they are."""
+    """A method that reads some columns of a study's scores, and fuses them if it has a fuser."""
 
     name: str
     sources: tuple[int, ...]
     fusion: Fusion | None = None
     guarded: bool = True
     thresholds: Mapping[str, float] = field(default_factory=dict)
-    """By target FMR, as the training pairs set them."""
+    """The threshold for each target false match rate, as the training pairs set it."""
     training_impostors: int = 0
     fit_seconds: float = 0.0
 
     @classmethod
     def of(cls, name: str, sources: Sequence[int], fuser: ScoreFuser, guarded: bool) -> Self:
-        """A fuser that is yet to be fitted."""
+        """Make a contender whose fuser is yet to be fitted."""
         return cls(name, tuple(sources), Fusion(fuser), guarded)
 
     @property
     def vectors(self) -> int | None:
-        """How many a kernel fuser kept."""
+        """The number of support or relevance vectors that the fuser kept, if it has any."""
         return getattr(self.fusion.fuser, "vectors", None) if self.fusion else None
 
     def fitted(self, training: Pairs, fmrs: Sequence[float]) -> Self:
@@ -57,13 +57,13 @@ class Contender:
         return replace(fitted, thresholds=thresholds, training_impostors=len(scores))
 
     def scored(self, pairs: Pairs) -> Pairs:
-        """The rows that it tried, with its score as their one source."""
+        """The pairs that have any of the contender's sources, with its score as their only one."""
         own = pairs.of_sources(self.sources)
         scores = self.fuse(own.usable, own.quality)[:, None] if self.fusion else own.scores
         return replace(own, scores=scores, quality=None)
 
     def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
-        """(rows, its sources) to (rows,); `FAILED` for a row with no source."""
+        """Fuse (rows, its sources) scores to (rows,). A row with no source gives `FAILED`."""
         assert self.fusion is not None
         if not len(scores):
             return np.empty(0)

@@ -27,7 +27,10 @@ from irisfuse.study.training.fitting import fit_pipeline
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """Methods that share a source share its scores, and a segmenter sees each image once."""
+    """Makes the scores of a study on images, and does no work twice.
+
+    Methods that have a source in common share its scores, and each segmenter sees an image once.
+    """
 
     protocol: Protocol
     whole: Dataset
@@ -63,7 +66,7 @@ class Experiment:
 
     @cached_property
     def samples(self) -> list[PhotoSample]:
-        """The enrolled samples come first, so that a tile holds all of a probe's search."""
+        """All samples, with each subject's first at the front, as the CMC's tally needs them."""
         samples = samples_of(self.data.photos)
         enrolled = {sample.subject: sample for sample in reversed(samples)}
         return sorted(samples, key=lambda sample: enrolled[sample.subject] is not sample)
@@ -79,13 +82,13 @@ class Experiment:
 
     @cached_property
     def sources(self) -> list[tuple[Unit, Recipe]]:
-        """The distinct scorers of all methods, unbuilt."""
+        """The unit and recipe of each distinct source of scores, over all the methods."""
         sources = [source for method in self.methods for source in method.scorers]
         return [source for at, source in enumerate(sources) if source not in sources[:at]]
 
     @cached_property
     def contenders(self) -> list[Contender]:
-        """One for each method, unfitted."""
+        """An unfitted contender for each method."""
         contenders = []
         for method in self.methods:
             sources = tuple(map(self.sources.index, method.scorers))
@@ -105,7 +108,7 @@ class Experiment:
 
     @cached_property
     def captures(self) -> list[Captures]:
-        """For each source."""
+        """The segmented images for each source. Sources with one segmenter and sheet share them."""
         keys = [(r.segmenter, r.sheet.model_dump(exclude={"brightness"})) for _, r in self.sources]
         made: dict[int, Captures] = {}
         for at in dict.fromkeys(map(keys.index, keys)):

@@ -21,7 +21,7 @@ MAX_SPLITS = 1000
 
 
 def label(choice: Choice, used: Sequence[Choice]) -> str:
-    """The name, with the parameters that tell it from the others of that name."""
+    """Name a component, adding the parameters that tell it from others of that name in `used`."""
     namesakes = [other.model_dump() for other in used if other.name == choice.name]
     telling = [
         f"{key}={value}"
@@ -33,7 +33,7 @@ def label(choice: Choice, used: Sequence[Choice]) -> str:
 
 @dataclass(frozen=True)
 class Method:
-    """One row of a study."""
+    """One combination of components and eyes, which makes one row of a study's tables."""
 
     name: str
     group: str
@@ -43,7 +43,7 @@ class Method:
 
     @property
     def choices(self) -> list[Choice]:
-        """Its components."""
+        """The components that the method's recipe chooses."""
         recipe = self.recipe
         fusers = filter(None, [recipe.template_fuser, recipe.score_fuser])
         return [recipe.segmenter, *recipe.encoders, *fusers]
@@ -77,7 +77,7 @@ class Grid(Settings):
     def cells(
         self, base: Recipe, units: Sequence[Unit]
     ) -> Iterator[tuple[Recipe, tuple[Unit, ...]]]:
-        """Each combination, on top of `base`. Without units, those of the data set are used."""
+        """Yield each combination's recipe and eyes. `base` and `units` are the defaults."""
         for segmenter, encoders, template_fuser, eyes, score_fuser in product(
             self.segmenters or [base.segmenter],
             self.encoders or [base.encoders],
@@ -97,7 +97,28 @@ class Grid(Settings):
 
 
 class Protocol(Settings):
-    """Each grid is run under each recipe."""
+    """What a study compares, and how it splits the subjects. Its keys are a study file's.
+
+    Parameters
+    ----------
+    title
+        The report's title.
+    recipes
+        Recipes by name. Each grid is run under each of them.
+    grid
+        One dict or several, with lists of `segmenters`, `encoders`, `template_fusers`, `units` and
+        `score_fusers`. Every combination is a method.
+    splits, train_share
+        The number of random splits, and the share of the subjects that trains in each.
+    train_first
+        In their place, one split in which so many of the first subjects train.
+    different_sessions
+        Leave out pairs of images from one session.
+    fmr
+        False match rates to report besides 0.01, 0.001 and 0.0001.
+    seed
+        For the splits and the intervals.
+    """
 
     title: str = "Study"
     recipes: dict[str, Recipe] = Field(default_factory=lambda: {"default": Recipe()}, min_length=1)
@@ -126,7 +147,7 @@ class Protocol(Settings):
         return cls.read(source)
 
     def methods(self, units: Sequence[Unit]) -> list[Method]:
-        """The rows, each named by what sets it apart. `units` are those that the data set has."""
+        """List the methods, each named by what sets it apart. `units` are the data set's eyes."""
         cells = [
             (Method("", group, recipe, eyes, grid.guard), grid.name)
             for (group, base), grid in product(self.recipes.items(), self.grid)

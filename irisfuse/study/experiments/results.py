@@ -24,13 +24,13 @@ _COUNTS = ("genuine", "impostor", "failed")
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Metrics):
-    """One method. Figures and counts are means over the splits, on test subjects."""
+    """One method's `Metrics` on the test subjects, as means over the splits."""
 
     name: str
     group: str = ""
-    """The recipe that it ran under."""
+    """The name of the recipe that the method ran under."""
     bits: int | None = None
-    """In the templates that it compares, both eyes together, masks apart."""
+    """The size of the method's templates, for both eyes together and without masks."""
     vectors: float | None
     at_training_threshold: Mapping[str, Mapping[str, float]]
     """By target FMR, the `fmr` and `fnmr` when the threshold is fixed on training subjects."""
@@ -39,7 +39,7 @@ class Result(Metrics):
 
 @dataclass(frozen=True)
 class Difference:
-    """The first method's rate less the second's, and the paired test's two-sided p-value."""
+    """One method's rate minus another's, with the paired test's two-sided p-value."""
 
     difference: float
     p: float
@@ -47,7 +47,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class PairedTest:
-    """Two methods, on the same resampled subjects."""
+    """The differences between two methods, tested on the same resampled subjects."""
 
     methods: tuple[str, str]
     eer: Difference
@@ -56,13 +56,25 @@ class PairedTest:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`study["sum"]` is the result of that name."""
+    """The result of `run_study` or `fuse`. `study["sum"]` is the result of that name.
+
+    Attributes
+    ----------
+    results
+        Each method's error rates, as means over the splits.
+    paired_tests
+        For each two methods, their differences with p-values.
+    notes
+        Reasons to doubt a figure, and how the input was read.
+    failures, skipped
+        The images that gave no template or were left out, by path, with the reasons.
+    """
 
     title: str
     results: Sequence[Result]
     paired_tests: Sequence[PairedTest]
     timings: Mapping[str, Mapping[str, float]]
-    """The one part that differs between runs."""
+    """Each fuser's CPU time to fit and to fuse. Nothing else differs between runs."""
     notes: Sequence[str]
     setup: Mapping[str, Any]
     """The protocol, the exact recipes and the versions."""
@@ -89,7 +101,7 @@ def conclude(
     notes: Sequence[str],
     **more: Any,
 ) -> Study:
-    """The study of `trials`. `details` holds further `Result` fields for each method."""
+    """Sum up the splits as a `Study`. `details` holds further `Result` fields for each method."""
     methods = list(zip(*(trial.outcomes for trial in trials), strict=True))
     drawn = [_mean_replicates(outcomes) for outcomes in methods]
     results = [_result(*row) for row in zip(methods, drawn, details, strict=True)]
@@ -102,7 +114,7 @@ def conclude(
 
 
 def versions(components: Iterable[Component]) -> dict[str, str]:
-    """Of Python, the libraries that compute, and the plugins that were used."""
+    """The versions of Python, of the numeric libraries, and of the plugins that were used."""
     found = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     for component in components:
         package = registry().package(component.kind, component.name)
@@ -117,7 +129,7 @@ def _mean_replicates(outcomes: Sequence[ContenderOutcome]) -> Floats | None:
 
 
 def _mean(values: Sequence[Any]) -> Any:
-    """Of numbers, or key by key of mappings. What some split lacks has no mean."""
+    """Average numbers, or mappings key by key. A value that some split lacks has no mean."""
     if any(value is None for value in values):
         return None
     if isinstance(values[0], Mapping):

@@ -36,18 +36,35 @@ class _Header(Settings):
 
 @dataclass(frozen=True, eq=False)
 class SavedFuser:
-    """`sources` are in the order that the fuser takes them."""
+    """A fitted score fuser, as `load_fuser` returns it.
+
+    Attributes
+    ----------
+    sources
+        The matchers by name, in the order that `fuse` takes them, with how their scores are read.
+    """
 
     contender: Contender
     sources: dict[str, Convention]
 
     @property
     def thresholds(self) -> dict[str, float]:
-        """By target FMR, as the training pairs set them."""
+        """The threshold for each target false match rate, as the training pairs set it."""
         return dict(self.contender.thresholds)
 
     def fuse(self, scores: ArrayLike) -> Floats:
-        """(rows, sources) scores as the matchers write them, NaN if missing, to (rows,)."""
+        """Fuse the matchers' scores.
+
+        Parameters
+        ----------
+        scores
+            (rows, sources), just as the matchers write them. A missing score is NaN.
+
+        Returns
+        -------
+        array
+            (rows,) scores in which higher is more alike. A row with no usable score gives NaN.
+        """
         written = np.asarray(scores, float)
         if written.shape[1:] != (len(self.sources),):
             raise InputError(
@@ -58,7 +75,7 @@ class SavedFuser:
         return np.where(fused == FAILED, np.nan, fused)
 
     def order_of(self, names: Sequence[str]) -> list[int]:
-        """For each source, its place among `names`: by name if all are there, else as given."""
+        """Find each source among `names`: by name if they are all there, or else by position."""
         if len(names) != len(self.sources):
             raise InputError(
                 f"The saved fuser needs {len(self.sources)} score files, for "
@@ -69,7 +86,7 @@ class SavedFuser:
         return list(range(len(names)))
 
     def save(self, path: Path) -> None:
-        """Writes the file."""
+        """Write the fuser to a file that `load_fuser` reads."""
         fusion = self.contender.fusion
         assert fusion is not None
         given = {"format": _FORMAT, "name": self.contender.name, "guarded": self.contender.guarded}
@@ -83,7 +100,27 @@ class SavedFuser:
 
 
 def load_fuser(path: str | Path) -> SavedFuser:
-    """Reads a file that `fuse` saved."""
+    """Read a score fuser that `fuse` saved.
+
+    Parameters
+    ----------
+    path
+        A .fuser file.
+
+    Returns
+    -------
+    SavedFuser
+        An object with `fuse(scores)` and `thresholds`.
+
+    Raises
+    ------
+    InputError
+        If the file can't be read.
+    ModelError
+        If it is damaged, or is no saved fuser.
+    PluginError
+        If its plugin is not installed in the version that fitted it.
+    """
     try:
         with Path(path).open("rb") as file:
             given, states = unpack_archive(file.read(MAX_BYTES + 1), path)
@@ -92,12 +129,14 @@ def load_fuser(path: str | Path) -> SavedFuser:
     if not isinstance(given, dict) or given.get("format") != _FORMAT:
         raise ModelError(f"{path}: not a score fuser that this irisfuse saved with `fuse --save`.")
     header = _Header.parse(given, path)
-    fuser = header.fuser.build(ScoreFuser)
-    if fuser.version != header.version:
-        raise PluginError(
-            f"{path} needs version {header.version} of the score-fuser {fuser.name!r}, but version "
-            f"{fuser.version} is installed. Fit and save it again."
+    try:
+        fuser = header.fuser.build(
+            ScoreFuser, {(ScoreFuser.kind, header.fuser.name): header.version}
         )
+    except PluginError as error:
+        raise PluginError(
+            f"{path}: {error} Install it, or fit and save the fuser again."
+        ) from error
     fusion = Fusion(fuser.with_state(states.get("fuser", {})), states.get("guard", {}))
     sources = tuple(range(len(header.sources)))
     contender = Contender(header.name, sources, fusion, header.guarded, header.thresholds)

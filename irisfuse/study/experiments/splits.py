@@ -7,14 +7,14 @@ from irisfuse.core.values import Bools
 
 
 def random_splits(subjects: int, count: int, share: float, seed: int) -> list[Bools]:
-    """For each split, which subjects train. More splits leave the earlier ones as they were."""
+    """Mark the training subjects of each split. Asking for more splits keeps the earlier ones."""
     rng = np.random.default_rng([seed, 0])
     training = round(share * subjects)
     return [_checked(rng.permutation(subjects) < training) for _ in range(count)]
 
 
 def leading_split(subjects: int, first: int) -> Bools:
-    """The `first` subjects train, but never more than half of all."""
+    """Mark the `first` subjects for training, but never more than half of all."""
     return _checked(np.arange(subjects) < min(first, subjects // 2))
 
 

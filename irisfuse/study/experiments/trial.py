@@ -1,4 +1,4 @@
-"""Fitted contenders on one set of test pairs, which pass by once, a block at a time."""
+"""One split of a study: contenders are fitted, then measured in one pass over the test pairs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -19,14 +19,14 @@ from irisfuse.study.measures.rates import FMRS, Metrics
 from irisfuse.study.measures.tally import Measurement, Tally
 
 CURVE_FMRS = np.logspace(-7, 0, 281)
-"""Where curves are read for plotting."""
+"""The false match rates at which curves are read for plotting."""
 _BINS = 80
 _PLOTTED_IMPOSTORS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class ContenderOutcome:
-    """What is kept of one contender in one trial."""
+    """One contender's metrics on one split, with what the report needs to plot them."""
 
     contender: Contender
     metrics: Metrics
@@ -34,7 +34,7 @@ class ContenderOutcome:
     """By target FMR, the `fmr` and `fnmr` of the test pairs."""
     replicates: Floats | None
     fnmr_curve: Floats
-    """At `CURVE_FMRS`."""
+    """The FNMR at each of `CURVE_FMRS`."""
     histogram: tuple[Floats, Array]
     """The bins' edges, and the (2, bins) shares of the genuine and of the impostor pairs."""
     boundary: float
@@ -50,28 +50,28 @@ class SplitOutcome:
 
     outcomes: Sequence[ContenderOutcome]
     sample: Pairs | None
-    """Some of the test pairs with all their sources, for plotting. The first trial has them."""
+    """Some test pairs with all their sources, for plotting. Only the first split has them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """What all the trials of a study share."""
+    """Fits and measures contenders, with the settings that all the splits of a study share."""
 
     roster: Roster
     fmrs: Sequence[float]
     draws: Floats
     workers: int | None
     export: Path | None
-    """A folder for the scores of the first trial."""
+    """The folder to write the first split's scores to, if they are wanted."""
 
     def fit(self, contenders: Sequence[Contender], training: Pairs) -> list[Contender]:
-        """The contenders, fitted."""
+        """Fit each contender on the training pairs."""
         return list(ordered_map(lambda c: c.fitted(training, self.fmrs), contenders, self.workers))
 
     def test(
         self, contenders: Sequence[Contender], blocks: Iterable[Pairs], first: bool
     ) -> SplitOutcome:
-        """Measures fitted contenders. The first trial of a study is also timed and exported."""
+        """Measure fitted contenders. The `first` split of a study is also timed and exported."""
 
         def scored(block: Pairs) -> tuple[Pairs, list[Pairs]]:
             return block, [contender.scored(block) for contender in contenders]

@@ -1,1 +1,1 @@
-"""Score files and fitted fusers, read and written."""
+"""Reading score files in their many layouts, and writing results safely."""

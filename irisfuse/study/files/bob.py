@@ -12,7 +12,7 @@ _COLUMNS = ("bio_ref_subject_id", "probe_subject_id", "bio_ref_template_id", "pr
 
 
 class BobWriter:
-    """Writes blocks of one source. A failed comparison is `nan`, as bob has it."""
+    """Writes one source's scores a block at a time. A failed comparison is written as `nan`."""
 
     def __init__(self, file: BinaryIO, roster: Roster) -> None:
         self._file = file

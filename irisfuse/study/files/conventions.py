@@ -17,14 +17,14 @@ _MAX_CODE_SHARE = 0.25
 
 
 class Convention(Settings):
-    """How to read one source."""
+    """How to read one matcher's scores: their direction and their failure codes."""
 
     distance: bool | None = None
-    """None if the user did not say: similarities, unless they clearly are not."""
+    """Whether lower is more alike. None if the user did not say, which means similarities."""
     failure_codes: tuple[float, ...] = ()
 
     def applied(self, written: Floats) -> Floats:
-        """Scores where higher is more alike, and a failure is `FAILED`."""
+        """Convert a matcher's scores so that higher is more alike and a failure is `FAILED`."""
         failed = np.isin(written, (FAILED, *self.failure_codes))
         return np.where(failed, FAILED, -written if self.distance else written)
 
@@ -33,7 +33,7 @@ class Convention(Settings):
         return self.model_copy(update={"failure_codes": self.failure_codes + codes})
 
     def check_direction(self, source: object, scores: Floats, genuine: Bools) -> list[str]:
-        """Refuses applied scores that run the wrong way, or notes it if the way was declared."""
+        """Refuse converted scores that run the wrong way, or note it if the user chose it."""
         scored = np.isfinite(scores)
         same, different = scores[scored & genuine], scores[scored & ~genuine]
         if not len(same) or not len(different):
@@ -51,7 +51,7 @@ class Convention(Settings):
         return [finding]
 
     def undeclared_codes(self, written: Floats, genuine: Bools) -> tuple[float, ...]:
-        """Extreme values that impostors share, further from all other scores than those spread."""
+        """Find likely failure codes: extreme values that impostors share, far from all others."""
         scored = np.isfinite(self.applied(written))
         values, impostor = written[scored], ~genuine[scored]
         codes = []

@@ -119,7 +119,7 @@ def _bare(path: Path, head: dict[int, str], labelled: bool) -> Layout | None:
 
 
 def _ends_in_score(cells: list[str], rows: dict[int, list[str]]) -> bool:
-    """A spreadsheet pads a title with empty cells, so that it looks like a failure."""
+    """Whether a row ends in a score. A title that is padded with empty cells does not."""
     return _is_score(cells[-1]) and (bool(cells[-1]) or all(cells[:-1]) or len(rows) == 1)
 
 

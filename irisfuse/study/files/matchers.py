@@ -29,7 +29,7 @@ def source_names(paths: Sequence[Path], taken: Sequence[str] = ()) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class MatcherFiles:
-    """One source a file."""
+    """The joined score files of several matchers, each of which is one source."""
 
     written: Pairs
     roster: Roster
@@ -38,7 +38,7 @@ class MatcherFiles:
 
     @classmethod
     def read(cls, paths: Sequence[Path], conventions: Sequence[Convention]) -> Self:
-        """Refuses a file that seems to run the wrong way."""
+        """Read and join the files. One that seems to run the wrong way is refused."""
         files = [read_score_file(path) for path in paths]
         table = ScoreTable.of(files)
         if table.roster is None:

@@ -12,7 +12,7 @@ from irisfuse.study.files.layout import EXPECTED, NO_SCORE, Layout, layout_of
 MAX_ROWS = 200_000_000
 MAX_SCORE = 1e100
 JOINT = "\x1f"
-"""Stands between the subject and the sample's own id in `reference` and `probe`."""
+"""The separator between a subject's id and a sample's own, in `reference` and `probe`."""
 
 _PADDING = ' \t\r"\N{NO-BREAK SPACE}'
 _SUMMARIES = ("total", "sum", "mean", "average")
@@ -136,7 +136,7 @@ def _table(path: Path, layout: Layout, labelled: bool) -> pl.LazyFrame:
 
 
 def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
-    """Rows are references and columns are probes, one of each for a subject."""
+    """Read a matrix, which has a row for each subject's reference and a column for each probe."""
     ids = {f"column {at}": cell for at, cell in enumerate(layout.first) if at and cell}
     if len(set(ids.values())) < len(ids):
         raise InputError(f"{path}, line {layout.start + 1}: two columns have the same subject id.")
@@ -147,7 +147,7 @@ def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
 
 
 def _unmatched(path: Path, rows: pl.DataFrame) -> list[str]:
-    """A note on a matrix's ids that stand on one side only. If they may be slips, an error."""
+    """Note the ids that a matrix has on one side only, or raise an error if they look mistyped."""
     down, across = ({name.removesuffix(JOINT) for name in rows[side].unique()} for side in _SIDES)
     if not (alone := sorted(down ^ across)):
         return []
@@ -164,7 +164,7 @@ def _unmatched(path: Path, rows: pl.DataFrame) -> list[str]:
 
 
 def _typed(text: pl.LazyFrame) -> pl.LazyFrame:
-    """Numbers and ids in place of text, and what `_check` needs."""
+    """Convert the cells from text to numbers and ids, and add the columns that `_check` needs."""
     names, cell = text.collect_schema().names(), pl.col("score")
     text = text.with_columns(usual=cell.cast(pl.Float64, strict=False))
     unusual = pl.when(pl.col("usual").is_null()).then(cell)
@@ -228,7 +228,7 @@ def _check(path: Path, layout: Layout, rows: pl.DataFrame) -> None:
 
 
 def _why_unreadable(path: Path, layout: Layout, error: Exception) -> str:
-    """The CSV library names no line, so it is looked for here."""
+    """Find the line that the CSV library stumbled on, since its error names none."""
     with path.open("rb") as file:
         for number, data in enumerate(file, 1):
             line = data.decode(errors="replace")

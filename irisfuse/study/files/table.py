@@ -17,20 +17,20 @@ from irisfuse.study.measures.pairs import Pairs, Roster, numbered
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable:
-    """One source a file, with the scores as written. Row order in the files has no effect."""
+    """The scores of several files as they were written, with one source for each file."""
 
     pairs: Pairs
     roster: Roster | None
 
     @classmethod
     def of_lists(cls, genuine: ScoreFile, impostor: ScoreFile) -> Self:
-        """One source from a file for each class."""
+        """Make a table of one source from a list of genuine scores and one of impostor scores."""
         scores = np.concatenate([_scores(genuine), _scores(impostor)])
         return cls(Pairs(np.arange(len(scores)) < len(genuine.rows), scores[:, None]), None)
 
     @classmethod
     def of(cls, files: Sequence[ScoreFile]) -> Self:
-        """A pair that a file lacks is a missing source in that row."""
+        """Join files by id, in any order of rows. A pair that a file lacks is NaN in its source."""
         for file in files:
             if "genuine" in file.rows.columns:
                 if len(files) > 1:

@@ -1,4 +1,4 @@
-"""Files that are whole or absent. Users' text becomes neither a formula nor a path."""
+"""Writing results: a file is whole or absent, and users' text is never a formula or a path."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ def file_stem(number: int, name: str) -> str:
 
 
 def output_folder(folder: Path) -> Path:
-    """`folder`, made and shown to be writable before the work starts."""
+    """Make the folder and check that it is writable, before the work starts."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()

@@ -16,7 +16,10 @@ _RANKS_PER_THRESHOLD = 8
 
 
 def subject_draws(subjects: int, seed: int) -> Floats:
-    """(subjects, replicates): how often each is drawn. Methods share them, so tests pair."""
+    """Count how often each replicate draws each subject, as a (subjects, replicates) array.
+
+    All methods of a study use the same draws, which is what pairs their tests.
+    """
     rng = np.random.default_rng([seed, 1])
     draws = np.empty((subjects, REPLICATES), np.float32)
     for replicate in draws.T:
@@ -27,11 +30,11 @@ def subject_draws(subjects: int, seed: int) -> Floats:
 def replicates(
     curve: Curve, genuine: Array, impostor: Array, draws: Floats, fmrs: Sequence[float]
 ) -> Floats | None:
-    """(1 + targets, replicates): the EER, then each FNMR. None with too few subjects.
+    """Measure the EER and each target's FNMR in each replicate: (1 + targets, replicates).
 
-    `genuine` holds each genuine score's subject and `impostor` each impostor's two, in the
-    curve's order. A genuine pair counts as often as its subject is drawn, and an impostor pair
-    as the product for its subjects.
+    `genuine` holds each genuine score's subject and `impostor` each impostor's two, in the curve's
+    order. A genuine pair counts as often as its subject is drawn, and an impostor pair as often as
+    the product of its subjects' counts. With too few subjects the result is None.
     """
     from scipy.sparse import csr_array
 

@@ -16,7 +16,7 @@ _ROUNDING = 1e-12  # 0.29 * 100 is just under 29
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Genuine and impostor scores, ranked. A failed comparison counts, and never matches."""
+    """Sorted genuine and impostor scores. A failed comparison is counted, and never matches."""
 
     genuine: SortedScores
     impostor: SortedScores

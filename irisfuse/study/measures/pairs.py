@@ -21,22 +21,22 @@ class Roster:
     samples: Sequence[str]
     subjects: Sequence[str]
     owners: Array
-    """Each sample's subject."""
+    """The number of each sample's subject."""
     enrolled: Bools | None
     """The samples that form the gallery for the CMC, if searches can be told apart."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Rows of comparisons. Samples and subjects are numbered."""
+    """A table of comparisons, with one row for each pair of samples."""
 
     genuine: Bools
     scores: Floats
-    """(rows, sources). Higher is more alike; NaN was not tried, and see `FAILED`."""
+    """(rows, sources). Higher is more alike. NaN was not tried, and `FAILED` was but failed."""
     samples: Array | None = None
-    """(rows, 2) for the reference and the probe, if they are known."""
+    """(rows, 2): the numbers of the reference and the probe, if they are known."""
     subjects: Array | None = None
-    """Likewise."""
+    """(rows, 2): the numbers of their subjects, if they are known."""
     quality: Floats | None = None
 
     def __len__(self) -> int:
@@ -44,7 +44,7 @@ class Pairs:
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
-        """One or more blocks as one."""
+        """Concatenate one or more blocks of rows."""
         columns = {name: [vars(block)[name] for block in blocks] for name in vars(blocks[0])}
         return cls(**{name: np.concatenate(c) for name, c in columns.items() if c[0] is not None})
 
@@ -87,7 +87,7 @@ class Reservoir:
         self._rng = np.random.default_rng(0)
 
     def add(self, block: Pairs) -> None:
-        """Takes in more rows."""
+        """Take in a block of rows, and thin out the impostors if there are now too many."""
         self._keep(block, self.rate)
         while self._impostors > self._limit:
             blocks, self._blocks, self._impostors = self._blocks, [], 0
@@ -96,7 +96,7 @@ class Reservoir:
                 self._keep(blocks.pop(0), _THINNING)
 
     def pairs(self) -> Pairs:
-        """What is kept."""
+        """All the rows that are kept."""
         return Pairs.joined(self._blocks)
 
     def _keep(self, block: Pairs, share: float) -> None:
@@ -107,7 +107,7 @@ class Reservoir:
 
 
 def gathered(blocks: Iterable[Pairs]) -> Pairs:
-    """Rows to fit on. They stay uniform, since fusers estimate densities and find the tail."""
+    """Join blocks into training rows, with a uniform sample of the impostors if they are many."""
     reservoir = Reservoir()
     for block in blocks:
         reservoir.add(block)
@@ -115,6 +115,6 @@ def gathered(blocks: Iterable[Pairs]) -> Pairs:
 
 
 def numbered(names: Iterable[str | None]) -> Array:
-    """One integer a name, equal for equal names, counted in order of appearance."""
+    """Number the names in order of first appearance, so that equal names get equal numbers."""
     numbers: dict[str | None, int] = {}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int32)

@@ -1,4 +1,4 @@
-"""The figures that sum up a curve."""
+"""`Metrics` and `error_rates`: the figures that sum up a set of scores."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from irisfuse.core.fusion.separation import auc, d_prime
 from irisfuse.study.measures.curve import Curve
 
 FMRS = (1e-2, 1e-3, 1e-4)
-"""Always reported."""
+"""The target false match rates that are always reported."""
 _ENOUGH_FALSE_MATCHES = 10
 
 ByFmr = Mapping[str, float]
-"""Keyed by the target FMR, written out: "0.0001"."""
+"""A value for each target false match rate, whose key is the rate written out: "0.0001"."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,31 @@ class Intervals:
 
 @dataclass(frozen=True, kw_only=True)
 class Metrics:
-    """Rates are fractions. Failed comparisons are in the counts, as non-matches."""
+    """The error rates of one method, as fractions. Failed comparisons count as non-matches.
+
+    Attributes
+    ----------
+    eer
+        The equal error rate.
+    fnmr_at_fmr, gar_at_fmr
+        The lowest FNMR with an FMR at or below each target, and 1 minus that. The keys are the
+        targets written out, such as "0.0001".
+    fmr_reached, threshold_at_fmr
+        The FMR and the threshold at each of those operating points.
+    d_prime
+        The distance between the classes' means, in pooled standard deviations.
+    auc
+        How often a genuine pair outscores an impostor pair.
+    genuine, impostor, failed
+        The numbers of pairs. The failed ones are among the other two.
+    failure_rate
+        The share of all pairs that failed.
+    notes
+        Reasons to doubt a figure, such as too few impostors.
+    """
 
     eer: float
     fnmr_at_fmr: ByFmr
-    """The lowest FNMR with an FMR at or below the target."""
     gar_at_fmr: ByFmr
     fmr_reached: ByFmr
     threshold_at_fmr: ByFmr
@@ -44,7 +64,7 @@ class Metrics:
     failed: int
     failure_rate: float
     intervals: Intervals | None = None
-    """None without subject ids."""
+    """The 95% intervals, or None if the scores had no subject ids."""
     cmc: Mapping[str, float] | None = None
     """By rank, the share of searches that find the right subject at that rank or better."""
     notes: tuple[str, ...] = ()
@@ -74,12 +94,30 @@ class Metrics:
 
 
 def error_rates(genuine: ArrayLike, impostor: ArrayLike, fmr: Iterable[float] = ()) -> Metrics:
-    """The metrics of two arrays of similarities, in which NaN is a failed comparison."""
+    """Measure the error rates of two arrays of scores.
+
+    Parameters
+    ----------
+    genuine, impostor
+        Scores in which higher is more alike. NaN is a failed comparison, and never matches.
+    fmr
+        False match rates to report besides 0.01, 0.001 and 0.0001.
+
+    Returns
+    -------
+    Metrics
+        The rates. There are no intervals, since those need subject ids.
+
+    Raises
+    ------
+    InputError
+        If either array is empty.
+    """
     return Metrics.of(Curve.of(genuine, impostor), targets(fmr))
 
 
 def targets(more: Iterable[float]) -> tuple[float, ...]:
-    """`FMRS` and `more`, falling."""
+    """The usual target false match rates and `more`, checked, from the highest to the lowest."""
     fmrs = {*FMRS, *more}
     for fmr in fmrs:
         if not 0 <= fmr < 1:
@@ -90,7 +128,7 @@ def targets(more: Iterable[float]) -> tuple[float, ...]:
 
 
 def by_fmr(fmrs: Sequence[float], values: ArrayLike) -> dict[str, Any]:
-    """One value for each target."""
+    """Pair each target false match rate, written out as text, with its value."""
     keys = (np.format_float_positional(float(fmr), trim="-") for fmr in fmrs)
     return dict(zip(keys, np.asarray(values).tolist(), strict=True))
 

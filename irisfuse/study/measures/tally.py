@@ -19,19 +19,22 @@ _WORST = 4
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """All that is known of one method on one set of pairs."""
+    """One method's curve and metrics on one set of pairs, with its worst pairs."""
 
     curve: Curve
     metrics: Metrics
     replicates: Floats | None
     worst_genuine: Pairs
-    """Of those that have a score."""
+    """The genuine pairs with the lowest scores, leaving out those that failed."""
     worst_impostors: Pairs
 
 
 class Tally:
-    """Exact up to `limit` impostors. Past that the highest quarter of `limit` stay exact, since
-    decisions lie there, and a uniform sample stands for the rest."""
+    """Collects one method's scores, and measures them.
+
+    Up to `limit` impostors are all kept. Past that, the highest `limit` / 4 are still all kept,
+    since the thresholds lie among them, and a uniform sample stands for the rest.
+    """
 
     def __init__(self, roster: Roster | None, limit: int = EXACT_IMPOSTORS) -> None:
         self._enrolled = roster.enrolled if roster else None
@@ -42,7 +45,7 @@ class Tally:
         self._ranks: list[Array] = []
 
     def add(self, block: Pairs) -> None:
-        """Takes in rows of one source. A block holds all of a probe's rows with the gallery."""
+        """Take in rows of one source. A probe's rows with the gallery must all be in one block."""
         scores, impostor = block.scores[:, 0], ~block.genuine
         self._impostors += int(np.count_nonzero(impostor))
         self._failed_impostors += int(np.count_nonzero(impostor & (scores == FAILED)))
@@ -93,7 +96,7 @@ class Tally:
 
 
 def _ordered(pairs: Pairs) -> Pairs:
-    """Rising. Without ids there is nothing to carry along, and a plain sort is much faster."""
+    """Sort the rows by rising score. Without ids to carry along, a plain sort is much faster."""
     if pairs.samples is None:
         return replace(pairs, scores=np.sort(pairs.scores, axis=0))
     return pairs.at(np.argsort(pairs.scores[:, 0]))

@@ -21,7 +21,7 @@ def write_report(
     pairs: Sequence[ShownPair] = (),
     pdf: bool = False,
 ) -> None:
-    """Writes everything. `sources` names the sources, and `reliability` has a map by encoder."""
+    """Write the whole folder. `sources` are names, and `reliability` has a map for each encoder."""
     from jinja2 import Environment, StrictUndefined
 
     from irisfuse.study.report.figures import draw_figures

@@ -11,7 +11,7 @@ from irisfuse.study.report.axes import GENUINE, IMPOSTOR, short
 
 
 def reliability(maps: Mapping[str, Array]) -> Figure:
-    """One strip an encoder, with the planes of its code side by side or one below the other."""
+    """Plot the reliability of each bit, with a strip for each encoder."""
     figure = Figure(figsize=(11, 1.7 * len(maps)), layout="constrained")
     for axes, (name, values) in zip(
         figure.subplots(len(maps), squeeze=False).flat, maps.items(), strict=True
@@ -29,7 +29,7 @@ def reliability(maps: Mapping[str, Array]) -> Figure:
 
 
 def blocks(studies: Sequence[Mapping[str, Any]]) -> Figure:
-    """One column an encoder."""
+    """Plot the EER of blocks of bits, with a column of panels for each encoder."""
     figure = Figure(figsize=(11, 5.4), layout="constrained")
     grid = figure.subplots(2, len(studies), squeeze=False)
     for (above, below), found in zip(grid.T, studies, strict=True):

@@ -65,7 +65,7 @@ def cmc(study: Study, rows: Sequence[int]) -> Figure:
 
 
 def _curves(study: Study, rows: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
-    """FMR and FNMR, from the rate of one false match up."""
+    """The FMRs and FNMRs to plot, starting at the rate of a single false match."""
     for row in rows:
         measured = CURVE_FMRS * study.results[row].impostor >= 1
         fnmr = np.mean([trial.outcomes[row].fnmr_curve for trial in study.trials], axis=0)

@@ -18,7 +18,7 @@ _SCATTERS = 6
 
 @dataclass(frozen=True)
 class Drawn:
-    """A figure's files by their format."""
+    """One finished figure, with the content of its file in each format."""
 
     name: str
     section: str
@@ -30,7 +30,7 @@ class Drawn:
 def draw_figures(
     study: Study, sources: Sequence[str], reliability: Mapping[str, Array], formats: Sequence[str]
 ) -> list[Drawn]:
-    """The same study gives the same bytes."""
+    """Draw every figure that suits the study. The same study always gives the same bytes."""
     style = rc_context(
         {
             "font.size": 9,
@@ -99,7 +99,7 @@ def _figures(
 
 
 def _families(study: Study) -> Iterator[list[int]]:
-    """The rows that share a figure."""
+    """Group the methods that are drawn in the same figure."""
     for group in dict.fromkeys(result.group for result in study.results):
         rows = [row for row, result in enumerate(study.results) if result.group == group]
         for start in range(0, len(rows), _METHODS_A_FIGURE):

@@ -15,7 +15,7 @@ _PLOTTED_GENUINE = 20_000
 
 
 def histograms(study: Study, rows: Sequence[int]) -> Figure:
-    """One panel a method. The scale is logarithmic, since the errors lie in the tails."""
+    """Plot each method's scores in a panel, on a logarithmic scale that shows the tails."""
     height = -(-len(rows) // _COLUMNS)
     inches = 1.9 * height + 0.35
     figure = Figure(figsize=(11, inches))
@@ -37,7 +37,7 @@ def histograms(study: Study, rows: Sequence[int]) -> Figure:
 
 
 def scatter(study: Study, rows: Sequence[int], sources: Sequence[str]) -> Figure | None:
-    """The fusers of `rows` share two sources. None if no pair has both."""
+    """Plot two sources with the boundaries of the fusers in `rows`; None if no pair has both."""
     trial = study.trials[0]
     assert trial.sample is not None
     used = trial.outcomes[rows[0]].contender.sources

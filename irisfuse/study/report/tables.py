@@ -24,7 +24,7 @@ _LATEX = str.maketrans(
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text. The first column names the row."""
+    """A table whose cells are text. The first column names the row."""
 
     caption: str
     header: Sequence[str]
@@ -32,7 +32,7 @@ class Table:
 
 
 def tables_of(study: Study) -> dict[str, Table]:
-    """Those that have rows."""
+    """All of the study's tables that have any rows, by name."""
     tables = {
         "errors": error_table(study),
         "tests": _tests(study),
@@ -45,7 +45,7 @@ def tables_of(study: Study) -> dict[str, Table]:
 
 
 def error_table(study: Study) -> Table:
-    """The main result."""
+    """The study's main table: each method's error rates."""
     rows = []
     for result in study.results:
         ranges = result.intervals
@@ -153,7 +153,7 @@ def _files(study: Study) -> Table:
 
 
 def _table(caption: str, rows: Sequence[dict[str, str]]) -> Table:
-    """Without the columns that are empty throughout."""
+    """Make a table of these rows, leaving out the columns that are empty throughout."""
     header = list(dict.fromkeys(key for row in rows for key in row))
     header = [key for key in header if any(row.get(key) for row in rows)]
     return Table(caption, header, [[row.get(key, "") for key in header] for row in rows])
@@ -168,7 +168,7 @@ def _over_splits(study: Study) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A table environment, for the booktabs package."""
+    """The table as a LaTeX environment, for the booktabs package."""
     header, *rows = (
         " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
         for row in (table.header, *table.rows)
@@ -187,7 +187,7 @@ def as_latex(table: Table) -> str:
 
 
 def as_csv(study: Study) -> str:
-    """One row a method, with rates as fractions."""
+    """The results as CSV, with a row for each method and the rates as fractions."""
     rows = [_flat(result) for result in study.results]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))

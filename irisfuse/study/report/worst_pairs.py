@@ -25,7 +25,7 @@ class ShownPair:
 
 
 def worst_pairs(experiment: Experiment, study: Study) -> list[ShownPair]:
-    """From the first split: for each recipe, segmenter and eye, those of its first method."""
+    """Picture the first split's worst pairs, for one method of each recipe, segmenter and eye."""
     shown = []
     seen: set[tuple[str, str, str]] = set()
     rows = zip(experiment.methods, study.trials[0].outcomes, strict=True)

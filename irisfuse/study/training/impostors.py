@@ -46,7 +46,7 @@ def two_eye_pairs(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Pairs:
-    """The pairs of `samples`, with the sources of a model."""
+    """Score all pairs of `samples` as a model does: the left eye's parts, then the right's."""
     scorers = [PairScorer(pipeline, unit, captures.textures) for unit in UNITS]
     return gathered(all_pairs(scorers, samples, None, workers, progress))
 
@@ -61,7 +61,7 @@ def tried_with(units: Units, pairs: Pairs) -> Pairs:
 
 
 def by_pattern(pairs: Pairs) -> Impostors:
-    """A pair with both eyes serves every pattern: once whole, and once with each eye alone."""
+    """Sort out the impostors for each pattern of eyes. A two-eye pair serves all three patterns."""
     rows = {}
     for units in PATTERNS:
         own = tried_with(units, pairs)

@@ -33,7 +33,7 @@ _CAMERAS = (((160, 120), 0.5), ((280, 210), 0.5))
 
 
 def calibrate_on_rendered_eyes(recipe: Recipe) -> Model:
-    """The recipe's model. The eyes come with their true boundaries, so no segmenter runs."""
+    """Make a recipe's model. Rendered eyes come with their boundaries, so no segmenter runs."""
     pipeline, fuser = Pipeline.of(recipe), recipe.score_fuser.build(ScoreFuser)
     learners = [stage.name for stage in (*pipeline.components, fuser) if is_untrained(stage)]
     learners += [fuser.name] * (not fuser.monotone)
@@ -53,7 +53,7 @@ def calibrate_on_rendered_eyes(recipe: Recipe) -> Model:
 
 
 def _impostors(pipeline: Pipeline, size: tuple[int, int], difficulty: float) -> Impostors:
-    """Each texture serves as one subject's left eye and the next one's right."""
+    """Score one camera's impostors. A texture is one subject's left eye and the next's right."""
     raws = _textures(pipeline.recipe.sheet, size, difficulty)
     textures = {
         Photo("", Path(), str(subject), unit): raws[subject - offset]
@@ -66,7 +66,7 @@ def _impostors(pipeline: Pipeline, size: tuple[int, int], difficulty: float) -> 
 
 @cache
 def _textures(sheet: RubberSheet, size: tuple[int, int], difficulty: float) -> list[RawTexture]:
-    """A mirrored iris is another iris with the same lids, at no cost in rendering."""
+    """Render and unwrap the eyes, and double their number by mirroring them."""
 
     def unwrapped(subject: int) -> Texture:
         eye = render_sample(subject, "left", size[0], difficulty, size)

@@ -30,13 +30,13 @@ _FITTING_SHARE = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """A model, and what it was made from."""
+    """The result of `train`: the model, the subjects that made it, and how it did on them."""
 
     model: Model
     fitting_subjects: tuple[str, ...]
     calibration_subjects: tuple[str, ...]
     impostors: Mapping[str, int]
-    """The pairs behind each calibrated pattern of eyes: left, right and left+right."""
+    """The number of impostor pairs behind the calibration of left, right and left+right."""
     lowest_fmr: float
     """The lowest false match rate that the model supports; 0 if its tails can be extended."""
     fnmr: Mapping[str, float]
@@ -56,7 +56,36 @@ def train(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Trained:
-    """Fits what the recipe learns on some subjects, and calibrates on the others."""
+    """Make a model from a recipe and a data set.
+
+    If the recipe learns anything, 40% of the subjects fit it. The others calibrate its scores.
+
+    Parameters
+    ----------
+    dataset
+        A folder of images, a CSV manifest, or a `Dataset`.
+    recipe
+        A `Recipe`, or the path of a TOML recipe. By default, that of the shipped model.
+    out
+        The model file to write, if one is wanted.
+    seed
+        Chooses which subjects fit.
+    workers
+        The number of cores to use. By default, all of them.
+    progress
+        A function that is called with a task's name, the work done and the total.
+
+    Returns
+    -------
+    Trained
+        The `model`, and the share of genuine pairs that it refuses.
+
+    Raises
+    ------
+    InputError, ModelError
+        If there are too few subjects or pairs. Calibration needs 10 subjects and 1,000 impostor
+        pairs.
+    """
     chosen = Recipe.read(recipe) if isinstance(recipe, str | Path) else recipe or Recipe()
     pipeline, fuser = Pipeline.of(chosen), chosen.score_fuser.build(ScoreFuser)
     data = open_dataset(dataset)

@@ -72,6 +72,13 @@ def test_one_worker_shares_job_after_job_in_the_current_folder(tmp_path, monkeyp
     assert {folder for _, _, folder in second} == {tmp_path}
 
 
+def test_a_worker_is_not_restarted_for_the_memory_that_its_job_takes(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "0")
+    first = shared_run()
+    time.sleep(1.1)  # loky looks once a second
+    assert len({pid for _, pid, _ in first + shared_run() + shared_run()}) == 2
+
+
 def test_a_worker_that_has_ended_meanwhile_is_replaced():
     (gone,) = {pid for _, pid, _ in shared_run()} - {os.getpid()}
     os.kill(gone, signal.SIGKILL)
