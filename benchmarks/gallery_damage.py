@@ -78,6 +78,7 @@ class Trials:
             "verify an impostor": lambda g: g.verify("ann", *other),
             "verify nobody": lambda g: g.verify("gone", *ann),
             "identify": lambda g: g.identify(*ann, top=1),
+            "identify by sketches": lambda g: g.identify(*ann, top=1, staged=True),
             "identify twins": lambda g: g.identify(other[0], top=1),
             "identify a stranger": lambda g: g.identify(*stranger, top=1),
             "enrol a duplicate": lambda g: g.enroll("again", right=other[1]),

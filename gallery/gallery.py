@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from irisfuse.core.errors import GalleryError
+from irisfuse.core.errors import GalleryError, NoGalleryError
 from irisfuse.core.model import Model
 from irisfuse.core.model_file import default_model
 from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
@@ -121,8 +121,10 @@ class Gallery:
         """
         name, images = normalised(subject), labelled(left, right)
         with logging_failure(self.path, "enroll", name):
-            exists = Store.exists(self.path)
-            model = self.model if exists else default_model()
+            try:
+                exists, model = True, self.model
+            except NoGalleryError:
+                exists, model = False, default_model()
             new = list(ordered_map(lambda job: prepare(model, *job, accept_poor), images))
             if not exists and not force:  # so that a refusal leaves no file behind
                 transaction.refuse_doubtful(transaction.screened(model, name, new, [], "strict"))

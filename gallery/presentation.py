@@ -1,18 +1,24 @@
 """The images that somebody shows, made into probes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
+from typing import TypeVar
 
 import numpy as np
 
 from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
-from irisfuse.core.runtime.parallel import ordered_map
+from irisfuse.core.runtime.blas import one_blas_thread
+from irisfuse.core.runtime.parallel import keep_freed_memory, ordered_map, worker_count
 from irisfuse.core.template import Template
 from irisfuse.core.values import UNITS, Texture, Unit
 from irisfuse.gallery.rules import Policy
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 Images = ImageSource | Iterable[ImageSource] | None
 """One eye: a path or an array, several of them, or nothing."""
@@ -89,7 +95,7 @@ def present(model: Model, images: list[tuple[Unit, ImageSource]], policy: Policy
     textures: dict[Unit, list[Texture]] = {}
     probes: dict[Unit, list[Template]] = {}
     unusable = []
-    for (unit, _), outcome in zip(images, ordered_map(encode, images), strict=True):
+    for (unit, _), outcome in zip(images, _side_by_side(encode, images), strict=True):
         if isinstance(outcome, UnusableImageError):
             unusable.append((unit, outcome))
         else:
@@ -99,3 +105,13 @@ def present(model: Model, images: list[tuple[Unit, ImageSource]], policy: Policy
         if not probes or (policy == "both" and unit not in probes):
             raise error
     return Presentation(textures, probes, unusable)
+
+
+def _side_by_side(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`function` of each item. For the usual one or two, this thread works too, to start fewer."""
+    if len(items) > 2 or worker_count() == 1:
+        return list(ordered_map(function, items))
+    keep_freed_memory()
+    with one_blas_thread, ThreadPoolExecutor(1) as pool:
+        others = pool.map(function, items[1:])
+        return [function(items[0]), *others]

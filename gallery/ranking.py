@@ -105,8 +105,7 @@ def _gathered(
 def _shelves_of(store: Store, model: Model, keys: Array) -> Iterable[Shelf]:
     """These subjects' whole templates. A subject's place in `keys` stands for their key."""
     with store.reading():
-        subjects = map(store.subjects.with_key, keys.tolist())
-        stored = [sample for subject in subjects for sample in store.samples.of(subject)]
+        stored = store.samples.templates_of(keys)
     for unit, bank in banks(model, stored).items():
         owners = [sample.subject for sample in stored if sample.unit == unit]
         yield Shelf(unit, np.searchsorted(keys, owners), bank)

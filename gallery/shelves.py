@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from typing import TypeVar
@@ -21,6 +21,7 @@ from irisfuse.gallery.store import (
     Stamps,
     Store,
     StoredSample,
+    StoredTemplate,
 )
 
 R = TypeVar("R")
@@ -28,7 +29,7 @@ R = TypeVar("R")
 _Block = tuple[int, int]
 
 
-def banks(model: Model, stored: Sequence[StoredSample]) -> dict[Unit, Bank]:
+def banks(model: Model, stored: Sequence[StoredSample | StoredTemplate]) -> dict[Unit, Bank]:
     """The samples of each unit that has any, in their order."""
     templates = {unit: [s.template for s in stored if s.unit == unit] for unit in UNITS}
     return {
@@ -62,10 +63,14 @@ class Shelf:
     unit: Unit
     subjects: Array
     bank: Bank
+    _sketched: list["Shelf"] = field(default_factory=list, init=False)
 
     def sketched(self, model: Model) -> "Shelf":
-        """The same samples as sketches."""
-        return replace(self, bank=sketcher(model, self.unit).bank(self.bank))
+        """The same samples as sketches, which are made once and last as long as the shelf."""
+        if not self._sketched:
+            sketches = sketcher(model, self.unit).bank(self.bank)
+            self._sketched.append(Shelf(self.unit, self.subjects, sketches))
+        return self._sketched[0]
 
 
 class Shelves:

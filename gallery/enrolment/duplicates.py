@@ -5,7 +5,7 @@ A stored template can't be turned, so they are sought at enrolment, while the pr
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from irisfuse.core.template import Template
 from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery.enrolment.new_sample import FLIPS, NewSample, pair_evidence, reachable
 from irisfuse.gallery.shelves import Shelf, Shelves, banks, sketcher
-from irisfuse.gallery.store import CorruptionError, Stamps, Store, StoredSample
+from irisfuse.gallery.store import CorruptionError, Stamps, Store, StoredSubject, StoredTemplate
 
 FALSE_ALARM_RATE = 1e-3
 """At most this share of new people is taken for somebody who is enrolled."""
@@ -35,7 +35,7 @@ class Hit:
     """A new sample that matches a stored one."""
 
     new: NewSample
-    stored: StoredSample
+    stored: StoredTemplate
     score: float
     reason: str
     """The rest of a sentence about the new sample."""
@@ -78,17 +78,15 @@ class DuplicateSearch:
     def hits(self, store: Store, own_key: int | None) -> list[Hit]:
         """The matches with other subjects, best first. Call it in the transaction that stores."""
         self.advance(store)
-        others = map(store.subjects.with_key, sorted(self._promising - {own_key or 0}))
-        owners = {
-            sample: other.name for other in others if other for sample in store.samples.of(other)
-        }
+        others = store.samples.templates_of(self._promising - {own_key})
         found = []
-        for unit, bank in banks(self._model, list(owners)).items():
-            own = [sample for sample in owners if sample.unit == unit]
+        for unit, bank in banks(self._model, others).items():
+            own = [sample for sample in others if sample.unit == unit]
             evidence = pair_evidence(self._model, self._views, unit, bank)
             for row, column in np.argwhere(evidence >= self._threshold(unit)):
                 (new, how), stored = self._origins[row], own[column]
-                reason = f"is already enrolled as the {unit} eye of {owners[stored]!r}"
+                name = _owner(store, stored.subject, stored.id).name
+                reason = f"is already enrolled as the {unit} eye of {name!r}"
                 reason += f", though one of the two images is {how}." if how else "."
                 found.append(Hit(new, stored, float(evidence[row, column]), reason))
         found.sort(key=lambda hit: -hit.score)
@@ -107,7 +105,7 @@ class DuplicateSearch:
 
     def _likeness(self, shelf: Shelf) -> tuple[Array, Floats]:
         """The subjects of the shelf's samples, and each one's best score by its sketch."""
-        sketches = sketcher(self._model, shelf.unit).bank(shelf.bank)
+        sketches = shelf.sketched(self._model).bank
         parts = sketches.compare(self._sketches[shelf.unit], workers=1).values()
         return shelf.subjects, np.sum([part.score for part in parts], axis=0).max(axis=0)
 
@@ -132,13 +130,17 @@ def recorded(store: Store) -> list[Duplicate]:
     """Each pair of subjects once, the most alike first."""
     found: dict[frozenset[int], Duplicate] = {}
     for pair in store.duplicates.all():
-        first, second = map(store.subjects.with_key, pair.keys)
-        if not (
-            first and second and pair.earlier in first.samples and pair.sample in second.samples
-        ):
-            raise CorruptionError(f"sample {pair.earlier} or {pair.sample} has lost its owner")
+        first, second = map(partial(_owner, store), pair.keys, (pair.earlier, pair.sample))
         units = first.samples[pair.earlier], second.samples[pair.sample]
         found.setdefault(
             frozenset(pair.keys), Duplicate((first.name, second.name), units, pair.score)
         )
     return list(found.values())
+
+
+def _owner(store: Store, key: int, sample: int) -> StoredSubject:
+    """The subject with that key, who must list the sample as theirs."""
+    subject = store.subjects.with_key(key)
+    if not subject or sample not in subject.samples:
+        raise CorruptionError(f"sample {sample} has lost its owner")
+    return subject

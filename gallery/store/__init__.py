@@ -3,7 +3,7 @@
 from irisfuse.gallery.store.blocks import BLOCK_SAMPLES, SPAN_SAMPLES, Batch, Stamps
 from irisfuse.gallery.store.checksums import CorruptionError
 from irisfuse.gallery.store.integrity import CheckReport, back_up, check
-from irisfuse.gallery.store.samples import SampleContent, StoredSample
+from irisfuse.gallery.store.samples import SampleContent, StoredSample, StoredTemplate
 from irisfuse.gallery.store.settings import BuiltModels
 from irisfuse.gallery.store.store import Store
 from irisfuse.gallery.store.subjects import StoredSubject
@@ -20,6 +20,7 @@ __all__ = [
     "Store",
     "StoredSample",
     "StoredSubject",
+    "StoredTemplate",
     "back_up",
     "check",
 ]

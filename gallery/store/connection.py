@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -81,6 +82,7 @@ def connect(path: Path, mode: str = "mode=rw") -> Connection:
     )
 
 
+@lru_cache(maxsize=16)
 def uri_of(path: PurePath) -> str:
     """An absolute path as SQLite wants it: a network share's server is part of the path."""
     rest = path.as_uri().removeprefix("file://")
@@ -95,11 +97,12 @@ def opened(path: Path) -> Iterator[tuple[Connection, int]]:
     with no_fork, explained(path):
         # An ordinary connection would replay a foreign file's journal. This one can't write, but
         # takes no lock either, so what it fails to read is left for the ordinary one to judge.
-        with (
-            suppress(sqlite3.DatabaseError),
-            closing(connect(path, "mode=ro&immutable=1")) as glance,
-        ):
-            _own_version(glance, path)
+        if _may_have_journal(path):
+            with (
+                suppress(sqlite3.DatabaseError),
+                closing(connect(path, "mode=ro&immutable=1")) as glance,
+            ):
+                _own_version(glance, path)
         with closing(connect(path)) as db:
             with db.reading():
                 version = _own_version(db, path)
@@ -150,6 +153,13 @@ def explained(path: Path) -> Iterator[None]:
         else:
             cause = f"damaged: {error}. Run `gallery check`, or restore a backup."
         raise DamageError(f"{path}: {cause}") from error
+
+
+def _may_have_journal(path: Path) -> bool:
+    """A link's journal lies beside the file that it leads to."""
+    return path.is_symlink() or any(
+        os.access(f"{path}-{end}", os.F_OK) for end in ("journal", "wal")
+    )
 
 
 def _own_version(db: Connection, path: Path) -> int:

@@ -47,6 +47,15 @@ class StoredSample:
     template: bytes
 
 
+class StoredTemplate(NamedTuple):
+    """As much of a sample as a comparison needs."""
+
+    id: int
+    subject: int
+    unit: Unit
+    template: bytes
+
+
 def has_own_template(row: Sequence[Any]) -> bool:
     """Whether a row of `COLUMNS` is well formed, and its template fits its checksum."""
     _, key, unit, *values, stored, template = row
@@ -90,6 +99,23 @@ class SampleTable:
         if len(rows) != len(subject.samples) or {row[0]: row[2] for row in rows} != subject.samples:
             raise CorruptionError(f"a sample of subject number {subject.key} is lost")
         return [StoredSample(*(row[:6] + row[7:8])) for row in rows]
+
+    def templates_of(self, keys: Iterable[int]) -> list[StoredTemplate]:
+        """All the templates of a shortlist of subjects, checked. For many, it beats `of`."""
+        among = f"({', '.join(str(int(key)) for key in keys)})"
+        rows = self._db.execute(
+            f"SELECT id, subject, unit, template, checksum FROM samples WHERE subject IN {among}"
+        ).fetchall()
+        for number, key, unit, template, stored in rows:
+            if not isinstance(template, bytes) or template_checksum(key, unit, template) != stored:
+                raise CorruptionError(f"sample {number} has changed since it was enrolled")
+        (listed,) = self._db.execute(
+            f"SELECT group_concat(left_samples || ' ' || right_samples, ' ') FROM subjects "
+            f"WHERE id IN {among}"
+        ).fetchone()
+        if sorted((listed or "").split()) != sorted(str(row[0]) for row in rows):
+            raise CorruptionError("a sample is lost")
+        return [StoredTemplate._make(row[:4]) for row in rows]
 
     def add(self, key: int, content: SampleContent) -> int:
         """Appends a sample and returns its id. The caller lists it with its subject."""

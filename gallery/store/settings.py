@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+from functools import lru_cache
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
@@ -48,14 +49,18 @@ class SettingsTables:
         """The rules in force."""
         row = self._db.execute("SELECT * FROM rules").fetchone()
         what = "the record of its rules (`gallery set` with all three options restores it)"
-        given = dict(zip(("fmr", "fpir", "policy"), unsealed(row, what), strict=True))
-        try:
-            return Rules.parse(given, "its rules")
-        except InputError as error:
-            raise CorruptionError(error) from error
+        return _parsed_rules(*unsealed(row, what))
 
     def set_rules(self, rules: Rules) -> None:
         """Replaces the rules."""
         row = sealed(float(rules.fmr), float(rules.fpir), str(rules.policy))
         self._db.execute("DELETE FROM rules")
         self._db.execute("INSERT INTO rules VALUES (?, ?, ?, ?)", row)
+
+
+@lru_cache(maxsize=4)
+def _parsed_rules(fmr: object, fpir: object, policy: object) -> Rules:
+    try:
+        return Rules.parse({"fmr": fmr, "fpir": fpir, "policy": policy}, "its rules")
+    except InputError as error:
+        raise CorruptionError(error) from error
