@@ -6,6 +6,7 @@ EYES is a folder of 24 rendered subjects with three samples an eye. A breach exi
 """
 
 import multiprocessing
+import os
 import random
 import resource
 import sys
@@ -20,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from irisfuse.core.errors import GalleryError
+from irisfuse.core.imaging.images import read_image
 from irisfuse.datasets import Dataset, Photo
 from irisfuse.datasets.rendered import render_dataset
 from irisfuse.gallery import Gallery
@@ -42,6 +44,13 @@ def name(person: int) -> str:
 def pair(eyes: Path, person: int, sample: int = 1) -> list[Path]:
     """A left and a right image."""
     return [eyes / f"{person:03d}/{unit}/{sample}.png" for unit in ("left", "right")]
+
+
+def retaken(file: Path) -> Any:
+    """The image with a few other pixels, since import skips one that has been removed."""
+    image = read_image(file).copy()
+    image[0, :8] = list(os.urandom(8))
+    return image
 
 
 def roster(gallery: Gallery) -> Roster:
@@ -85,7 +94,7 @@ def churn(gallery: Gallery, eyes: Path, state: Roster, seed: int, pipe: Connecti
             )
         else:
             photos = tuple(
-                Photo(file.name, file, name(person), unit)
+                Photo(file.name, retaken(file), name(person), unit)
                 for person in absent[:2]
                 for unit, file in zip(("left", "right"), pair(eyes, person), strict=True)
             )
