@@ -8,13 +8,14 @@ from timing import race, report
 
 from irisfuse import Matcher
 from irisfuse.core.matching.bank import Bank
+from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.recipe import Choice
 from irisfuse.core.template import Template, VectorPart
 
 RNG = np.random.default_rng(0)
-# With a gain and an offset, as in a model.
-SCORERS = {"code": Scorer(Choice(name="cosine").build(Matcher), "significance", 20.0, 1.0)}
+SCALING = Scaling(redundancy=(1, 9), median=(0.1, 0.2), spread=(0.05, 0.1))  # as a model has
+SCORERS = {"code": Scorer(Choice(name="cosine").build(Matcher), "significance", SCALING)}
 VALUES = 2**26
 
 
@@ -23,7 +24,9 @@ def search(dimensions: int, rotations: int) -> None:
     probe = RNG.standard_normal((rotations, dimensions), np.float32)
     references = RNG.standard_normal((VALUES // dimensions, dimensions), np.float32)
     template = Template({"code": VectorPart(probe)})
-    bank = Bank.from_records(references.view(template.record_type)[:, 0], SCORERS)
+    records = np.ones(len(references), template.record_type)
+    records["code"]["values"] = references
+    bank = Bank.from_records(records, SCORERS)
     times = race(
         {
             "ours": partial(bank.compare, [template]),

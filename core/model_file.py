@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from irisfuse.core.archive import MAX_BYTES, pack_archive, unpack_archive
 from irisfuse.core.errors import InputError, ModelError, PluginError
@@ -18,6 +18,7 @@ from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.calibration import Tail
 from irisfuse.core.matching.bank import Bank
+from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.model import PATTERNS, Model
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
@@ -46,7 +47,7 @@ class _Header(Settings):
     recipe: Recipe
     plugins: tuple[_Plugin, ...]
     stages: Stages = Field(default_factory=Stages)
-    scalings: dict[str, tuple[PositiveFloat, float]] = Field(default_factory=dict)
+    scalings: dict[str, Scaling] = Field(default_factory=dict)
     calibration: dict[str, Tail]
 
 
@@ -143,7 +144,7 @@ def _canary_outputs(pipeline: Pipeline) -> State:
     for unit, fuser in pipeline.template_fusers.items():
         codes[f"{unit}:{fuser.name}"] = pipeline.reference(canary, unit).parts[fuser.name].unpack()
     outputs = {key: _as_array(code) for key, code in codes.items()}
-    if named := {part: pipeline.scorers[part] for part in pipeline.matchers}:
+    if named := {p: replace(pipeline.scorers[p], scaling=None) for p in pipeline.matchers}:
         unit = next(iter(pipeline.template_fusers), "left")
         mirrored = Texture(canary.pixels[:, ::-1].copy(), canary.mask)
         blend = Texture((canary.pixels + mirrored.pixels) / 2, canary.mask)

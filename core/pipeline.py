@@ -19,9 +19,11 @@ from irisfuse.core.extension.checked import (
 from irisfuse.core.extension.contracts import Component, Encoder, Matcher, Segmenter, TemplateFuser
 from irisfuse.core.imaging.images import ImageSource, image_name, read_image
 from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
+from irisfuse.core.matching.redundancy import slope_bits
 from irisfuse.core.matching.rotations import turned_codes
+from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
-from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scales
+from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scalings
 from irisfuse.core.quality.screening import Quality
 from irisfuse.core.recipe import Choice, Recipe, Versions
 from irisfuse.core.runtime.blas import one_blas_thread
@@ -66,7 +68,7 @@ class Pipeline:
     matchers
         Those that the recipe names, by part. `scorers` has every part's.
     scalings
-        By part, the fitted gain and offset that bring its scores to the scale of `hamming`.
+        By part, what brings its matcher's scores to the scale of `hamming`.
     stages, versions
         The versions of the core's own stages, and of the plugins that a model has fixed.
     """
@@ -77,7 +79,7 @@ class Pipeline:
     template_fusers: Mapping[Unit, TemplateFuser]
     _: KW_ONLY
     matchers: Mapping[str, Matcher] = field(default_factory=dict)
-    scalings: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    scalings: Mapping[str, Scaling] = field(default_factory=dict)
     stages: Stages = field(default_factory=Stages.newest)
     versions: Versions = field(default_factory=dict)
 
@@ -156,7 +158,7 @@ class Pipeline:
                     f"The matcher {matcher.name!r} takes {matcher.takes}, but {part!r} gives "
                     f'{kind}. Choose a matcher whose class has takes = "{kind}".'
                 )
-            scorers[part] = Scorer(matcher, self.recipe.scale, *self.scalings.get(part, ()))
+            scorers[part] = Scorer(matcher, self.recipe.scale, self.scalings.get(part))
         return scorers
 
     @property
@@ -264,7 +266,8 @@ class Pipeline:
         scorers = {part: s for part, s in plain.scorers.items() if not s.has_kernel}
         if not scorers:
             return plain
-        return replace(self, scalings=fitted_scales(scorers, plain.probe, textures, eyes, units))
+        makers = plain.reference, plain.probe
+        return replace(self, scalings=fitted_scalings(scorers, *makers, textures, eyes, units))
 
     @cached_property
     def canary(self) -> Texture:
@@ -330,12 +333,14 @@ class Pipeline:
         return Template({fuser.name: Part.pack(fused, mean)})
 
     def _encoded(self, part: str, texture: Texture, shifts: Array) -> tuple[Code, float]:
-        """One encoder's code with a row for each of `shifts`, and its redundancy if it is bits."""
+        """One encoder's code with a row for each of `shifts`, and its redundancy."""
         encode, redundancy = partial(self.encode, part), REDUNDANCIES[self.stages.redundancy]
         upright = encode(texture)
         turned = turned_codes(self.encoders[part], encode, texture, upright, shifts)
-        return turned, redundancy(upright) if isinstance(upright, IrisCode) else 1.0
+        return turned, redundancy(upright if isinstance(upright, IrisCode) else slope_bits(texture))
 
 
 def _packed(code: Code, redundancy: float) -> Part | VectorPart:
-    return Part.pack(code, redundancy) if isinstance(code, IrisCode) else VectorPart(code)
+    if isinstance(code, IrisCode):
+        return Part.pack(code, redundancy)
+    return VectorPart(code, float(np.float32(redundancy)))

@@ -59,6 +59,8 @@ class VectorPart:
 
     values: Floats
     """(rotations, dimensions) float32."""
+    redundancy: float = 1.0
+    """That of the texture which it was made from: the more blurred, the higher."""
 
     @property
     def bit_count(self) -> int:
@@ -75,12 +77,12 @@ class VectorPart:
 
     def to_bytes(self) -> bytes:
         """The unturned rotation as one record of `record_type`."""
-        return self.upright().values.astype("<f4").tobytes()
+        return np.append(self.upright().values, self.redundancy).astype("<f4").tobytes()
 
     @property
     def record_type(self) -> np.dtype[np.void]:
         """The stored form of the part."""
-        return np.dtype([("values", "<f4", self.values.shape[1:])])
+        return np.dtype([("values", "<f4", self.values.shape[1:]), ("redundancy", "<f4")])
 
 
 @dataclass(frozen=True, eq=False)

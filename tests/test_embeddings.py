@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 from itertools import product
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +12,7 @@ from PIL import Image
 import irisfuse
 from irisfuse import Encoder, Gallery, InputError, Matcher, Pipeline, PluginError, Recipe
 from irisfuse.core.extension.registry import registry
+from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model_file import model_from_bytes, model_to_bytes
 
 
@@ -126,6 +128,22 @@ def test_the_false_match_rate_holds_on_other_eyes(model, eyes, tmp_path):
         best = max(csv.DictReader(file), key=lambda row: float(row["score"]))
     pair = (eyes / best[side] for side in ("reference", "probe"))
     assert model.compare(*pair).score == pytest.approx(float(best["score"]), rel=1e-3)
+
+
+def test_blurred_strangers_score_no_higher_than_sharp_ones(model, eyes):
+    def high_impostor_score(blur):
+        images = [irisfuse.read_image(file) for file in sorted(eyes.glob("*/left/1.png"))]
+        images = [cv2.GaussianBlur(image, (0, 0), blur) for image in images]
+        probes = [pipeline.probe(pipeline.capture(image).texture, "left") for image in images]
+        scores = Bank.of(probes, pipeline.scorers).compare(probes)["slopes"].score
+        return np.quantile(scores[np.triu_indices(len(probes), 1)], 0.9)
+
+    pipeline = model.pipeline
+    assert high_impostor_score(2.5) < high_impostor_score(0.1) + 0.2
+    pipeline = replace(pipeline, scalings={})
+    assert high_impostor_score(2.5) > high_impostor_score(0.1) + 0.02 * abs(
+        high_impostor_score(0.1)
+    )
 
 
 def test_the_scale_of_a_matchers_scores_changes_no_decision(crowd, eyes):

@@ -17,7 +17,6 @@ class Bank:
     """References of one pipeline and unit, with each part laid out for its matcher."""
 
     size: int
-    scorers: Mapping[str, Scorer]
     indexes: Mapping[str, Index]
 
     @classmethod
@@ -30,15 +29,14 @@ class Bank:
     def from_records(cls, records: Array, scorers: Mapping[str, Scorer]) -> Self:
         """A bank of stored templates, which are an array of `Template.record_type`."""
         indexes = {name: scorer.index(records[name]) for name, scorer in scorers.items()}
-        return cls(len(records), scorers, indexes)
+        return cls(len(records), indexes)
 
     def compare(
         self, probes: Sequence[Template], *, stop: int | None = None, workers: int | None = None
     ) -> dict[str, Comparison]:
         """Compares each probe with the first `stop` references, or all, part by part."""
         stop = self.size if stop is None else min(stop, self.size)
-        found = {}
-        for name, index in self.indexes.items():
-            found[name] = index.search([probe.parts[name] for probe in probes], stop, workers)
-            self.scorers[name].rescale(found[name].score)
-        return found
+        return {
+            name: index.search([probe.parts[name] for probe in probes], stop, workers)
+            for name, index in self.indexes.items()
+        }

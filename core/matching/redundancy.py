@@ -5,7 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from irisfuse.core.values import IrisCode
+from irisfuse.core.imaging.blocks import block_mean
+from irisfuse.core.values import IrisCode, Texture
 
 # The less detail an image has, the more its code is made by what all eyes share, such as the lids'
 # shadows. This power keeps the impostor scores of blurred images down with those of sharp ones.
@@ -28,3 +29,9 @@ def redundancy(code: IrisCode) -> float:
     power = np.square(np.abs(spectrum.view(np.complex64))).ravel()
     # The estimate's own noise doubles the sum, for a random code.
     return math.pow(max(float(power @ power) / len(power) / max(count, 1) ** 2 / 2, 1.0), _CAUTION)
+
+
+def slope_bits(texture: Texture) -> IrisCode:
+    """A simple code of the texture, whose redundancy stands in for that of a vector."""
+    cells, visible = block_mean(texture.pixels, 4), block_mean(texture.mask, 4) > 0.7
+    return IrisCode(np.roll(cells, 1, axis=1) > np.roll(cells, -1, axis=1), visible)

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+import cv2
 import numpy as np
 
 from irisfuse.core.errors import InputError, ModelError
 from irisfuse.core.extension.checked import blaming
 from irisfuse.core.extension.contracts import Matcher
 from irisfuse.core.matching.bank import Bank
+from irisfuse.core.matching.scaling import QUANTILES, Scaling
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.template import Part, Template, VectorPart
 from irisfuse.core.values import UNITS, Array, Code, Floats, Texture, Unit
 
-_MOST_PROBES = 64  # of each unit: 4,000 pairs are plenty for two quantiles
-_QUANTILES = (0.5, 0.95)
-_HAMMING_IMPOSTORS = {"significance": (2.8, 4.0), "agreement": (0.535, 0.55)}
-"""Those quantiles of the default recipe's impostor scores on real eyes."""
+_MOST_REFERENCES, _MOST_PROBES = 96, 16  # of each unit; a probe may cost 49 runs of a network
+_BLURS = (0, 2.5, 5, 10)
+"""Gaussian sigmas in pixels of the default texture."""
+_BLURRED_CONTRAST = 0.4  # at equal redundancy, real blurred images are this much fainter still
 
 
 def fitted_matcher(matcher: Matcher, parts: Sequence[Part | VectorPart], eyes: Array) -> Matcher:
@@ -29,39 +31,69 @@ def fitted_matcher(matcher: Matcher, parts: Sequence[Part | VectorPart], eyes: A
         return matcher.with_state(matcher.fit(codes, eyes))
 
 
-def fitted_scales(
+def fitted_scalings(
     scorers: Mapping[str, Scorer],
+    reference: Callable[[Texture, Unit], Template],
     probe: Callable[[Texture, Unit], Template],
     textures: Sequence[Texture],
     eyes: Array,
     units: Sequence[Unit],
-) -> dict[str, tuple[float, float]]:
-    """For each scorer, the gain and offset that make its impostors score as those of `hamming`."""
-    impostors: dict[str, list[Floats]] = {part: [] for part in scorers}
-    for unit in UNITS:
-        own = np.flatnonzero(np.array(units) == unit)
-        own = own[:: len(own) // _MOST_PROBES + 1]
-        if len(set(eyes[own].tolist())) > 1:
-            probes = [probe(textures[index], unit) for index in own.tolist()]
-            for part, found in Bank.of(probes, scorers).compare(probes).items():
-                impostors[part].append(found.score[eyes[own, None] != eyes[own]])
-    if not all(impostors.values()):
+) -> dict[str, Scaling]:
+    """Measures each scorer's impostors on the training eyes, as they are and ever more blurred."""
+    groups = {unit: _spaced(np.flatnonzero(np.array(units) == unit)) for unit in UNITS}
+    groups = {unit: own for unit, own in groups.items() if len(set(eyes[own].tolist())) > 1}
+    if not groups:
         raise InputError(
             f"Scaling the scores of {' and '.join(scorers)} needs the same eye of two training "
             "subjects. Use more subjects."
         )
-    return {part: _scaling(scorers[part], np.concatenate(own)) for part, own in impostors.items()}
+    levels: dict[str, list[tuple[float, float, float]]] = {part: [] for part in scorers}
+    for blur in _BLURS:
+        references: list[Template] = []
+        impostors: dict[str, list[Floats]] = {part: [] for part in scorers}
+        for unit, own in groups.items():
+            shown = _spaced(own, _MOST_PROBES)
+            stored = [reference(_blurred(textures[at], blur), unit) for at in own.tolist()]
+            probes = [probe(_blurred(textures[at], blur), unit) for at in shown.tolist()]
+            for part, found in Bank.of(stored, scorers).compare(probes).items():
+                impostors[part].append(found.score[eyes[shown, None] != eyes[own]])
+            references += stored
+        for part, scores in impostors.items():
+            redundancy = float(np.median([each.parts[part].redundancy for each in references]))
+            levels[part].append((redundancy, *_median_and_spread(np.concatenate(scores))))
+    return {part: _scaling(scorers[part].matcher, own) for part, own in levels.items()}
 
 
-def _scaling(scorer: Scorer, impostors: Floats) -> tuple[float, float]:
-    middle, high = np.quantile(impostors.astype(float), _QUANTILES)
-    # Where most scores are tied, only the highest may stand out, or else the lowest.
-    spread = high - middle or float(np.ptp(impostors))
-    if not spread:
+def _spaced(indices: Array, most: int = _MOST_REFERENCES) -> Array:
+    """At most `most` of the indices, at even steps."""
+    return indices[:: max(-(-len(indices) // most), 1)]
+
+
+def _blurred(texture: Texture, blur: float) -> Texture:
+    """The texture as a camera that is out of focus would give it."""
+    if not blur:
+        return texture
+    rows, columns = texture.pixels.shape
+    along, across = blur * columns / 512, blur * rows / 64
+    margin = int(4 * along) + 1
+    wrapped = cv2.copyMakeBorder(texture.pixels, 0, 0, margin, margin, cv2.BORDER_WRAP)
+    pixels = cv2.GaussianBlur(wrapped, (0, 0), sigmaX=along, sigmaY=across)[:, margin:-margin]
+    faint = pixels.mean() + _BLURRED_CONTRAST * (pixels - pixels.mean())
+    return Texture(faint.astype(np.float32), texture.mask)
+
+
+def _median_and_spread(impostors: Floats) -> tuple[float, float]:
+    middle, high = np.quantile(impostors.astype(float), QUANTILES).tolist()
+    # Where most scores are tied, only the extremes stand out.
+    return middle, high - middle or float(np.ptp(impostors))
+
+
+def _scaling(matcher: Matcher, levels: Sequence[tuple[float, float, float]]) -> Scaling:
+    """The scaling through these levels of blur. More blur never earns a higher score."""
+    redundancy, median, spread = np.maximum.accumulate(levels).T.tolist()
+    if not spread[0]:
         raise ModelError(
-            f"The matcher {scorer.matcher.name!r} scores all pairs of training eyes {middle:g}, so "
-            "it can't tell them apart. Check it and its encoder."
+            f"The matcher {matcher.name!r} scores all pairs of training eyes {median[0]:g}, so it "
+            "can't tell them apart. Check it and its encoder."
         )
-    shared_middle, shared_high = _HAMMING_IMPOSTORS[scorer.scale]
-    gain = float((shared_high - shared_middle) / spread)
-    return gain, float(shared_middle - gain * middle)
+    return Scaling(redundancy=redundancy, median=median, spread=spread)

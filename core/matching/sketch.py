@@ -1,7 +1,7 @@
 """Sketches: an eighth of a template's bits, enough to tell who is worth comparing in full."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -54,18 +54,9 @@ class Sketcher:
 
     def bank(self, bank: Bank) -> Bank:
         """Cuts a bank's references down to their sketches."""
-        scorers, indexes = dict(bank.scorers), dict(bank.indexes)
-        for name, scorer in bank.scorers.items():
-            if name in self.positions:
-                indexes[name] = indexes[name].sketch(self.positions[name])
-            elif scorer.scale == "significance":
-                # Significance falls with the root of the bits compared. A whole part is weighed
-                # down to match, or it would choose the shortlist alone.
-                weight = _SHARE**-0.5
-                scorers[name] = replace(
-                    scorer, gain=scorer.gain * weight, offset=scorer.offset * weight
-                )
-        return Bank(bank.size, scorers, indexes)
+        whole = np.empty(0, int)
+        indexes = {n: own.sketch(self.positions.get(n, whole)) for n, own in bank.indexes.items()}
+        return Bank(bank.size, indexes)
 
 
 def shortlist_size(references: int) -> int:
