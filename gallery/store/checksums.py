@@ -40,7 +40,7 @@ def template_checksum(key: int, unit: str, template: bytes) -> int:
 def search_terms(keys: Array, templates: bytes) -> Array:
     """What each of some templates, laid end to end, adds to the total that a search checks.
 
-    A CRC of every template would slow a search by a third, and a sum of words costs little. Both
+    A search has no time for a CRC of every template, and a sum of words costs little. Both
     factors are odd, so that a change to either one changes the product, even modulo 2 ** 64.
     """
     word = np.dtype(f"<u{math.gcd(len(templates) // len(keys), 4)}")
