@@ -4,8 +4,8 @@ import numpy as np
 
 from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Floats
-from irisfuse.plugins.score_fusers.bernoulli import find_mode
-from irisfuse.plugins.score_fusers.learner import Learner, Rows
+from irisfuse.plugins.score_fusers.learning.bernoulli import find_mode
+from irisfuse.plugins.score_fusers.learning.learner import Learner, Rows
 
 _SAMPLE = 30_000
 

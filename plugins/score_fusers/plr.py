@@ -7,8 +7,8 @@ from pydantic import Field
 
 from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Array, Floats
-from irisfuse.plugins.score_fusers.learner import Learner, Rows, continued
-from irisfuse.plugins.score_fusers.mixture import Mixture
+from irisfuse.plugins.score_fusers.learning.learner import Learner, Rows, continued
+from irisfuse.plugins.score_fusers.learning.mixture import Mixture
 
 _SAMPLE = 1000
 _LEAST_DEVIATION = 0.25  # of a component, in standard scores

@@ -5,10 +5,10 @@ from pydantic import Field
 
 from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Floats
-from irisfuse.plugins.score_fusers.bernoulli import sigmoid
-from irisfuse.plugins.score_fusers.kernel import Expansion, gaussian, tie_break
-from irisfuse.plugins.score_fusers.learner import Learner, Rows, continued
-from irisfuse.plugins.score_fusers.sparse_bayes import select
+from irisfuse.plugins.score_fusers.learning.bernoulli import sigmoid
+from irisfuse.plugins.score_fusers.learning.kernel import Expansion, gaussian, tie_break
+from irisfuse.plugins.score_fusers.learning.learner import Learner, Rows, continued
+from irisfuse.plugins.score_fusers.learning.sparse_bayes import select
 from irisfuse.plugins.score_fusers.sum import present_mean
 
 _SAMPLE = 400  # rows of each class, for each source that a machine sees

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from irisfuse.core.extension.contracts import State
 from irisfuse.core.values import Bools, Floats
-from irisfuse.plugins.score_fusers.kernel import Expansion, tie_break
-from irisfuse.plugins.score_fusers.learner import Learner, Rows, continued
+from irisfuse.plugins.score_fusers.learning.kernel import Expansion, tie_break
+from irisfuse.plugins.score_fusers.learning.learner import Learner, Rows, continued
 
 _SAMPLE = 2000
 _SEARCH_SAMPLE = 700

@@ -24,7 +24,7 @@ from irisfuse.study.measures.pairs import Pairs
 _FORMAT = "irisfuse score fuser 1"
 
 
-class _Header(Settings):
+class _FuserHeader(Settings):
     format: str
     name: str
     fuser: Choice
@@ -91,7 +91,7 @@ class SavedFuser:
         assert fusion is not None
         given = {"format": _FORMAT, "name": self.contender.name, "guarded": self.contender.guarded}
         given |= {"fuser": fusion.fuser, "version": fusion.fuser.version}
-        header = _Header.parse(
+        header = _FuserHeader.parse(
             given | {"sources": self.sources, "thresholds": self.thresholds}, path
         )
         states = {"fuser": fusion.fuser.state, "guard": fusion.guard}
@@ -128,7 +128,7 @@ def load_fuser(path: str | Path) -> SavedFuser:
         raise InputError(f"{path}: {error.strerror}.") from error
     if not isinstance(given, dict) or given.get("format") != _FORMAT:
         raise ModelError(f"{path}: not a score fuser that this irisfuse saved with `fuse --save`.")
-    header = _Header.parse(given, path)
+    header = _FuserHeader.parse(given, path)
     try:
         fuser = header.fuser.build(
             ScoreFuser, {(ScoreFuser.kind, header.fuser.name): header.version}

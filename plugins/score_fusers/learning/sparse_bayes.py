@@ -6,7 +6,7 @@ M. Tipping and A. Faul, Fast marginal likelihood maximisation for sparse Bayesia
 import numpy as np
 
 from irisfuse.core.values import Array, Bools, Floats
-from irisfuse.plugins.score_fusers.bernoulli import Mode, find_mode
+from irisfuse.plugins.score_fusers.learning.bernoulli import Mode, find_mode
 
 _BIAS_PRECISION = 1e-4
 _LEAST_PRECISION = 1e-6  # separated classes would otherwise drive the weights to infinity
