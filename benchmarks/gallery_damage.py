@@ -2,9 +2,10 @@
 
     python benchmarks/gallery_damage.py [--flips N] [--seed N] [--format 1]
 
-Of the model's and the templates' bytes it takes a sample. `--flips` takes only so many of all the
-bytes, and `--format 1` damages a gallery of that format before its migration. A wrong result exits
-non-zero. An error is clear if it says "damaged": "no such subject" would be a wrong result.
+Of the model's and the templates' bytes it takes a sample, and of the file's header every bit.
+`--flips` makes only so many of the flips, and `--format 1` damages a gallery of that format before
+its migration. A wrong result exits non-zero. An error is clear if it says "damaged": "no such
+subject" would be a wrong result.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from irisfuse.datasets import Photo
 from irisfuse.gallery.store import settings
 
 FORMAT_1 = Path(__file__).parents[1] / "tests/gallery/formats/1/gallery.db"
-PAGE = 16384
+PAGE, HEADER = 16384, 100
 BULK_SAMPLE = 150
 PEOPLE = {"ann": 1, "007": 2, "gone": 3, "stranger": 4}
 NOT_IN_FORMAT_1 = {"times and visible shares", "log", "duplicates' scores"}
@@ -141,7 +142,7 @@ class Trials:
         """The used bytes: all of the structure and the small values, and a sample of the rest."""
         used, bulk = set[int](), set[int]()
         for page in range(0, len(self.sound), PAGE):
-            head = page or 100
+            head = page or HEADER
             if self.sound[head] in (2, 5, 10, 13):  # a page of a table or an index
                 cells, start = (int.from_bytes(self.sound[head + at :][:2]) for at in (3, 5))
                 pointers = head + (8 if self.sound[head] > 5 else 12)
@@ -183,9 +184,10 @@ def sweep(folder: Path, flips: int | None, seed: int, old: bool) -> Counter[str]
     trials, rng, counts = Trials(folder, old), random.Random(seed), Counter[str]()
     *passed, right = trials.results(trials.sound)
     assert all(passed) and not any("damaged" in results for results in right.values())
-    places = trials.places(rng)
-    for place in rng.sample(places, flips) if flips else places:
-        content, bit = bytearray(trials.sound), rng.randrange(8)
+    chosen = [(place, bit) for place in range(HEADER) for bit in range(8)]
+    chosen += [(place, rng.randrange(8)) for place in trials.places(rng) if place >= HEADER]
+    for place, bit in rng.sample(chosen, flips) if flips else chosen:
+        content = bytearray(trials.sound)
         content[place] ^= 1 << bit
         sound, copied, found = trials.results(bytes(content))
         refused = {name for name, results in found.items() if results[-1] == "damaged"}

@@ -112,12 +112,11 @@ def _name_unless_taken(draft: Path, target: Path) -> None:
 def _checked(db: Connection, path: Path, build_model: bool) -> CheckReport:
     store, problems = Store(db, path), list[str]()
     try:
-        with db.writing():
-            pass
+        db.execute("DELETE FROM blocks WHERE 0")  # changes nothing, but asks for leave to write
     except sqlite3.DatabaseError as error:
         if connection.header_forbids_writing(error, path):
             problems.append("its header has changed, and forbids writing")
-        elif connection.code_of(error) not in connection.UNWRITABLE:
+        elif connection.code_of(error) == sqlite3.SQLITE_BUSY:
             raise
     people = samples = 0
     with _noting(problems), db.reading():

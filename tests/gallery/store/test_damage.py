@@ -189,3 +189,11 @@ irisfuse.Gallery(sys.argv[1]).backup(sys.argv[2])"""
     assert not copy.exists() and len(list(tmp_path.iterdir())) == 2
     staff.backup(copy)
     assert sorted(tmp_path.iterdir()) == [copy, staff.path]
+
+
+def test_a_header_that_forbids_writing_is_damage(staff, pair, tmp_path):
+    flip(staff, b"SQLite format 3", 18, 7)
+    assert "header" in staff.check().problems[0]
+    for call in (lambda: staff.verify("robert", *pair(2, 2)), lambda: staff.backup(tmp_path / "b")):
+        with pytest.raises(DamageError):
+            call()
