@@ -68,7 +68,7 @@ def rates(model: Model, data: Dataset, captures: Captures) -> list[str]:
         worst = max((evidence >= model.threshold(fmr) for evidence in impostors), key=np.mean)
         cells.append(f"{worst.sum()} of {len(worst):,}")
     genuine = pairs.where(pairs.genuine)
-    matched = model.evidence(genuine.usable, genuine.quality) >= model.threshold()
+    matched = model.evidence(genuine.usable, genuine.coverage) >= model.threshold()
     return [*cells, f"{1 - matched.mean():.1%}"]
 
 

@@ -139,7 +139,7 @@ def score(
 
 
 def _evidence(model: Model, unit: Unit, pairs: Pairs) -> Floats:
-    assert pairs.quality is not None
+    assert pairs.coverage is not None
     if not np.isfinite(pairs.scores).any():
         return np.full(len(pairs), np.nan)
-    return model.evidence(sources_of({unit: pairs.usable}), sources_of({unit: pairs.quality}))
+    return model.evidence(sources_of({unit: pairs.usable}), sources_of({unit: pairs.coverage}))

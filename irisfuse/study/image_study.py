@@ -181,4 +181,4 @@ def _bit_study(experiment: Experiment, scorer: PairScorer, tests: Bools) -> Mapp
     few = tests & ((np.cumsum(sizes) <= MAX_SAMPLES) | (np.cumsum(tests) <= 2))
     task = f"Blocks of bits: {next(iter(scorer.pipeline.encoders))}"
     blocks = experiment.pairs([scorer], experiment.members(few), task)
-    return bit_study(scorer, [replace(block, quality=None) for block in blocks])
+    return bit_study(scorer, [replace(block, coverage=None) for block in blocks])

@@ -123,9 +123,9 @@ def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pair
     planes = np.concatenate(
         [_planes(side, tile, [row[at] for row in made]) for at, side in enumerate(sides)], axis=1
     )
-    scores, quality = (np.stack([source[earlier] for source in kind], axis=1) for kind in planes)
+    scores, coverage = (np.stack([source[earlier] for source in kind], axis=1) for kind in planes)
     owners = subjects[samples]
-    return Pairs(owners[:, 0] == owners[:, 1], scores, samples, owners, quality)
+    return Pairs(owners[:, 0] == owners[:, 1], scores, samples, owners, coverage)
 
 
 def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) -> Floats:

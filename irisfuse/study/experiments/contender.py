@@ -59,15 +59,15 @@ class Contender:
     def scored(self, pairs: Pairs) -> Pairs:
         """The pairs that have any of the contender's sources, with its score as their only one."""
         own = pairs.of_sources(self.sources)
-        scores = self.fuse(own.usable, own.quality)[:, None] if self.fusion else own.scores
-        return replace(own, scores=scores, quality=None)
+        scores = self.fuse(own.usable, own.coverage)[:, None] if self.fusion else own.scores
+        return replace(own, scores=scores, coverage=None)
 
-    def fuse(self, scores: Floats, quality: Floats | None = None) -> Floats:
+    def fuse(self, scores: Floats, coverage: Floats | None = None) -> Floats:
         """Fuse (rows, its sources) scores to (rows,). A row with no source gives `FAILED`."""
         assert self.fusion is not None
         if not len(scores):
             return np.empty(0)
-        fused = (self.fusion.fuse if self.guarded else self.fusion.raw)(scores, quality)
+        fused = (self.fusion.fuse if self.guarded else self.fusion.raw)(scores, coverage)
         if np.isposinf(fused).any():
             raise broken(self.fusion.fuser, "returned an infinite score")
         return np.where(np.isnan(fused), FAILED, fused)
@@ -83,7 +83,7 @@ class Contender:
             rounds = []
             for _ in range(3):
                 start = time.thread_time()
-                fuse(scores, own.quality)
+                fuse(scores, own.coverage)
                 rounds.append(time.thread_time() - start)
             times[f"{name}_nanoseconds"] = 1e9 * min(rounds) / _TIMED_ROWS
         return times

@@ -37,7 +37,7 @@ class Pairs:
     """(rows, 2): the numbers of the reference and the probe, if they are known."""
     subjects: Array | None = None
     """(rows, 2): the numbers of their subjects, if they are known."""
-    quality: Floats | None = None
+    coverage: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.genuine)
@@ -59,11 +59,11 @@ class Pairs:
     def of_sources(self, columns: Sequence[int]) -> "Pairs":
         """These sources alone, in the rows where any of them was tried."""
         scores = self.scores[:, columns]
-        quality = None if self.quality is None else self.quality[:, columns]
+        coverage = None if self.coverage is None else self.coverage[:, columns]
         tried = np.zeros(len(scores), bool)
         for column in scores.T:
             tried |= ~np.isnan(column)
-        return Pairs(self.genuine, scores, self.samples, self.subjects, quality).where(tried)
+        return Pairs(self.genuine, scores, self.samples, self.subjects, coverage).where(tried)
 
     @property
     def usable(self) -> Floats:
@@ -73,7 +73,7 @@ class Pairs:
     def labelled(self) -> LabelledScores:
         """The rows that have a score, for fitting."""
         scored = self.where(np.asarray(np.isfinite(self.scores).any(axis=1)))
-        return LabelledScores(scored.usable, scored.genuine, scored.subjects, scored.quality)
+        return LabelledScores(scored.usable, scored.genuine, scored.subjects, scored.coverage)
 
 
 class Reservoir:

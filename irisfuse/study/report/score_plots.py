@@ -59,10 +59,10 @@ def scatter(study: Study, rows: Sequence[int], sources: Sequence[str]) -> Figure
         axes.set(xlim=(None, right), ylim=(None, top))
     mesh = np.meshgrid(np.linspace(*axes.get_xlim(), _GRID), np.linspace(*axes.get_ylim(), _GRID))
     nodes = np.stack(mesh, axis=-1).reshape(-1, 2)
-    quality = None if pairs.quality is None else np.median(pairs.quality, axis=0) + 0 * nodes
+    coverage = None if pairs.coverage is None else np.median(pairs.coverage, axis=0) + 0 * nodes
     for place, row in enumerate(rows):
         outcome, style = trial.outcomes[row], line_style(place)
-        fused = outcome.contender.fuse(nodes, quality).reshape(_GRID, _GRID)
+        fused = outcome.contender.fuse(nodes, coverage).reshape(_GRID, _GRID)
         if fused.min() < outcome.boundary < fused.max():
             dashes = [style["linestyle"]]
             axes.contour(*mesh, fused, [outcome.boundary], colors=style["color"], linestyles=dashes)

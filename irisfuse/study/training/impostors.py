@@ -53,11 +53,11 @@ def two_eye_pairs(
 
 def tried_with(units: Units, pairs: Pairs) -> Pairs:
     """The pairs that have images of all these eyes, usable or not, as if they had no other."""
-    assert pairs.quality is not None
+    assert pairs.coverage is not None
     shown = np.isin(np.repeat(UNITS, pairs.scores.shape[1] // len(UNITS)), units)
-    scores, quality = (np.where(shown, m, np.nan) for m in (pairs.scores, pairs.quality))
+    scores, coverage = (np.where(shown, m, np.nan) for m in (pairs.scores, pairs.coverage))
     tried = np.asarray(~np.isnan(scores[:, shown]).any(axis=1))
-    return replace(pairs, scores=scores, quality=quality).where(tried)
+    return replace(pairs, scores=scores, coverage=coverage).where(tried)
 
 
 def by_pattern(pairs: Pairs) -> Impostors:

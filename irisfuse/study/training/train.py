@@ -129,6 +129,6 @@ def _refused(model: Model, genuine: Pairs) -> dict[str, float]:
     shares, threshold = {}, min(-np.log10(DEFAULT_FMR), model.limit)
     for units in model.calibration:
         if len(own := tried_with(units, genuine)):
-            matched = model.evidence(own.usable, own.quality) >= threshold
+            matched = model.evidence(own.usable, own.coverage) >= threshold
             shares["+".join(units)] = float(np.mean(~matched))
     return shares
