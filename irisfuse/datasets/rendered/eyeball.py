@@ -73,13 +73,17 @@ def draw_eyeball(canvas: Canvas, iris_pattern: Array) -> Eyeball:
         + vary(0, -0.09, 0.09) * np.clip(u, -2, 2)
         - vary(0.1, -0.05, 0.4) * np.clip(past_limbus, 0, 1.3) ** 2
     )
-    reflectance = mix(iris, white, ramp(past_limbus, vary(0.06, 0.025, 0.16)))
+    # What darkens the iris in visible light leaves the sclera white, and the limbus sharp.
+    iris, white = iris * (1 - scene.pigment), white + 0.5 * scene.pigment * (1 - white)
+    limbus_width = vary(0.06, 0.025, 0.16) * (1 - 0.6 * scene.pigment)
+    reflectance = mix(iris, white, ramp(past_limbus, limbus_width))
     if canvas.sometimes(0.1):  # the rim of a contact lens
         reflectance *= 1 - vary(0, -0.08, 0.15) * ridge(past_limbus - vary(0.2, 0.1, 0.3), 0.02)
     dark = shade * (0.08 + 0.62 * vary(0.2, 0, 1) ** 2.5)
     mirrored = shade * vary(0.01, 0, 0.05) * canvas.mottle(vary(0.2, 0.05, 0.4))
     edge = max(vary(0.01, 0.005, 0.02), 0.7 * canvas.pixel)
-    reflectance = mix(dark + mirrored, reflectance, ramp(past_pupil, edge))
+    dark = min(dark, 0.9 * shade * (1 - scene.pigment))
+    reflectance = mix(dark + mirrored * (1 - scene.pigment), reflectance, ramp(past_pupil, edge))
 
     def contour(points: Array, middle: Array) -> Contour:
         origin = canvas.to_pixels(to_frame @ middle)

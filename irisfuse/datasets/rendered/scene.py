@@ -40,7 +40,10 @@ class Scene:
     variety: float = 0.25
     """How far lighting, shades and shapes stray from typical ones, from 0 to 1."""
     seed: int = 0
-    """Draws all that is not set above."""
+    """Draws all that the other fields leave open."""
+    pigment: float = 0.0
+    """The share of the light that the iris absorbs: 0 in near-infrared, and about 0.8 for a brown
+    eye in visible light, where the pupil is hard to tell from it."""
 
     @classmethod
     def random(
