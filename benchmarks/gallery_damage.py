@@ -24,7 +24,7 @@ from PIL import Image
 
 from irisfuse import Dataset, Gallery, GalleryError, Pipeline, render_sample
 from irisfuse.datasets import Photo
-from irisfuse.gallery.store import settings
+from irisfuse.gallery.store.tables import settings
 
 FORMAT_1 = Path(__file__).parents[1] / "tests/gallery/formats/1/gallery.db"
 PAGE, HEADER = 16384, 100

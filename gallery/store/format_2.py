@@ -11,11 +11,11 @@ secure_delete zeroes the whole of their old pages.
 import sqlite3
 from itertools import groupby
 
-from irisfuse.gallery.store import removed
-from irisfuse.gallery.store.blocks import BLOCK_SAMPLES, SPAN_SAMPLES
 from irisfuse.gallery.store.checksums import CorruptionError, bucket_of, checksum, sealed, wrapped
-from irisfuse.gallery.store.samples import COLUMNS, check_row, has_own_template, term_of
-from irisfuse.gallery.store.subjects import listed
+from irisfuse.gallery.store.tables import removed
+from irisfuse.gallery.store.tables.blocks import BLOCK_SAMPLES, SPAN_SAMPLES
+from irisfuse.gallery.store.tables.samples import COLUMNS, check_row, has_own_template, term_of
+from irisfuse.gallery.store.tables.subjects import listed
 
 _REWRITTEN = ("rules", "names", "duplicates", "log", "subjects")
 _TABLES = (

@@ -15,10 +15,10 @@ from irisfuse.core.errors import DamageError, GalleryError, ModelError, PluginEr
 from irisfuse.core.values import UNITS
 from irisfuse.core.writing import is_gallery
 from irisfuse.gallery.store import connection, migrations
-from irisfuse.gallery.store.blocks import SPAN_SAMPLES
 from irisfuse.gallery.store.checksums import wrapped
 from irisfuse.gallery.store.connection import Connection
 from irisfuse.gallery.store.store import Store, existing
+from irisfuse.gallery.store.tables.blocks import SPAN_SAMPLES
 
 _MAX_PROBLEMS = 100
 _PAGES_A_STEP = 4096  # Ctrl-C is heard between the steps of a copy

@@ -9,14 +9,14 @@ from typing import Self
 
 from irisfuse.core.errors import GalleryError, NoGalleryError
 from irisfuse.gallery.store import connection, migrations
-from irisfuse.gallery.store.blocks import BlockTable
 from irisfuse.gallery.store.connection import Connection
-from irisfuse.gallery.store.duplicates import DuplicateTable
-from irisfuse.gallery.store.log import LogTable
-from irisfuse.gallery.store.removed import RemovedImages
-from irisfuse.gallery.store.samples import SampleContent, SampleTable
-from irisfuse.gallery.store.settings import BuiltModels, SettingsTables
-from irisfuse.gallery.store.subjects import StoredSubject, SubjectTable
+from irisfuse.gallery.store.tables.blocks import BlockTable
+from irisfuse.gallery.store.tables.duplicates import DuplicateTable
+from irisfuse.gallery.store.tables.log import LogTable
+from irisfuse.gallery.store.tables.removed import RemovedImages
+from irisfuse.gallery.store.tables.samples import SampleContent, SampleTable
+from irisfuse.gallery.store.tables.settings import BuiltModels, SettingsTables
+from irisfuse.gallery.store.tables.subjects import StoredSubject, SubjectTable
 
 _PAGE_BYTES = 16384  # templates of 1 to 3 kB fill such a page with little waste
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irisfuse.core.values import Unit
-from irisfuse.gallery.store.blocks import BlockTable
 from irisfuse.gallery.store.checksums import (
     CorruptionError,
     checksum,
@@ -18,8 +17,9 @@ from irisfuse.gallery.store.checksums import (
     template_checksum,
     unsealed,
 )
-from irisfuse.gallery.store.removed import RemovedImages, mark_of
-from irisfuse.gallery.store.subjects import StoredSubject
+from irisfuse.gallery.store.tables.blocks import BlockTable
+from irisfuse.gallery.store.tables.removed import RemovedImages, mark_of
+from irisfuse.gallery.store.tables.subjects import StoredSubject
 
 COLUMNS = "id, subject, unit, enrolled, visible, image_digest, checksum, template"
 
