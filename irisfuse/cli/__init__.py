@@ -66,7 +66,10 @@ class _Commands(click.Group):
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Maps every failure to its exit code: click's and Python's own is 1, which is no match."""
+        """Run the command and map each failure to its exit code.
+
+        Click and Python would exit with 1, which callers would take for "no match".
+        """
         as_json = "--json" in takewhile(lambda word: word != "--", ctx.args)
         # An id that the terminal's encoding lacks must not turn a match into an error.
         if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "backslashreplace":

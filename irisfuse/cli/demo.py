@@ -1,4 +1,4 @@
-"""`demo`."""
+"""The `demo` command, which shows the whole product on rendered eyes."""
 
 import shlex
 from dataclasses import asdict

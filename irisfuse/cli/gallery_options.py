@@ -50,7 +50,7 @@ policy = click.option(
 
 
 def say_rules(opened: Gallery, as_json: bool) -> None:
-    """Prints what `fmr`, `fpir` and `policy` stand at."""
+    """Print the gallery's current `fmr`, `fpir` and `policy`."""
     rules = opened.rules
     if as_json:
         say_json({"gallery": str(opened.path), **dict(rules)})

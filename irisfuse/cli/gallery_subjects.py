@@ -1,4 +1,4 @@
-"""The `gallery` commands on who is enrolled."""
+"""The `gallery` commands that import, list, show, remove and rename subjects."""
 
 import sys
 from dataclasses import asdict

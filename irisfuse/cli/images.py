@@ -1,4 +1,4 @@
-"""`compare` and `inspect`: images without a gallery."""
+"""The `compare` and `inspect` commands, which work on images without a gallery."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -93,9 +93,9 @@ def inspect(
 
 
 def _stems(images: Sequence[Path]) -> Iterator[str]:
-    """A name for each image's pictures that no other has, in any case of letters.
+    """Choose a file name for each image's pictures that is unique, even if case is ignored.
 
-    Images of one name are told apart by their folders, as in 001-left-1.
+    Images with the same name are told apart by their folders, as in 001-left-1.
     """
     taken, uses = set(), Counter(image.stem.lower() for image in images)
     for number, image in enumerate(images, 1):
@@ -110,7 +110,7 @@ def _stems(images: Sequence[Path]) -> Iterator[str]:
 def _inspected(
     pipeline: Pipeline, out: Path | None, job: tuple[Path, str]
 ) -> tuple[int, dict[str, Any], list[str]]:
-    """One image's exit code, JSON and text."""
+    """Inspect one image, and return its exit code, its JSON entry and its lines of text."""
     image, stem = job
     try:
         found = Inspection.of(pipeline, image)

@@ -1,4 +1,4 @@
-"""`enroll`, `verify` and `identify`."""
+"""The `enroll`, `verify` and `identify` commands."""
 
 from collections.abc import Mapping
 from dataclasses import asdict

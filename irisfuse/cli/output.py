@@ -1,4 +1,7 @@
-"""Results on stdout, messages and progress on stderr. Users' text can't steer the terminal."""
+"""Prints results on stdout, and messages and progress on stderr.
+
+Control characters are escaped, so that an id or a file name can't send commands to the terminal.
+"""
 
 import json
 import sys
@@ -10,32 +13,32 @@ import click
 
 
 def printable(text: object) -> str:
-    """`text` on one line, with control characters spelt out."""
+    """Return `text` as one line, with its control characters escaped."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def say(text: object = "") -> None:
-    """One line of the result."""
+    """Print one line of the result on stdout."""
     click.echo(printable(text))
 
 
 def warn(text: object) -> None:
-    """One line on stderr."""
+    """Print one line on stderr."""
     click.echo(printable(text), err=True)
 
 
 def say_json(result: Any) -> None:
-    """The whole result as JSON."""
+    """Print the whole result as JSON."""
     click.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
 def shown_score(score: float, threshold: float) -> str:
-    """A score to one decimal. One that misses the threshold is never rounded up to it."""
+    """Format a score to one decimal, without rounding a miss up to the threshold."""
     return f"{min(score, round(threshold, 1) - 0.1) if score < threshold else score:.1f}"
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Rows in aligned columns."""
+    """Print rows in aligned columns."""
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))

@@ -1,4 +1,4 @@
-"""`plugins`: list, check and create them."""
+"""The `plugins` commands, which list, check and create plugins."""
 
 import shlex
 import sys

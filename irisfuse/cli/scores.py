@@ -1,4 +1,4 @@
-"""`score` and `metrics`: making a score file, and measuring one."""
+"""The `score` command, which writes a score file, and `metrics`, which measures one."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -34,7 +34,7 @@ failure_codes_option = click.option(
 
 
 def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> None:
-    """One line on stderr for each image that gave no template."""
+    """Print a line on stderr for each image that gave no template."""
     for path, reason in skipped.items():
         warn(f"Skipped {path}: {reason}")
     for path, reason in failures.items():

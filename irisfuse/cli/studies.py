@@ -1,4 +1,4 @@
-"""`study` and `fuse`: comparisons on images and on score files."""
+"""The `study` and `fuse` commands, which compare methods on images and on score files."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

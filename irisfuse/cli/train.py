@@ -1,4 +1,4 @@
-"""`train`: a model from a recipe and a data set."""
+"""The `train` command, which makes a model from a recipe and a data set."""
 
 from pathlib import Path
 

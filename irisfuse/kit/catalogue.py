@@ -1,4 +1,4 @@
-"""What plugins are installed."""
+"""Lists the installed plugins, and finds one by name."""
 
 import inspect
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ KINDS = {contract.kind: contract for contract in CONTRACTS}
 
 @dataclass(frozen=True)
 class Listing:
-    """One component that can be chosen by name."""
+    """The description of one installed plugin, as `plugins list` shows it."""
 
     name: str
     kind: str
@@ -23,19 +23,19 @@ class Listing:
     package: str
     summary: str
     parameters: dict[str, Any]
-    """Their defaults; None also where there is no fixed one."""
+    """Each parameter's default, or None if it has no fixed default."""
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """The components, and why any plugin was left out."""
+    """The installed plugins, and the reason for each one that could not be loaded."""
 
     plugins: tuple[Listing, ...]
     problems: tuple[Problem, ...]
 
 
 def list_plugins(kind: str | None = None) -> Catalogue:
-    """All components, or those of one kind, in the order of the pipeline."""
+    """List all plugins, or those of one kind, in the order of the pipeline's stages."""
     kinds = [contract_of(kind).kind] if kind else KINDS
     entries = sorted(registry().entries.items())
     listings = (_listing(entry) for each in kinds for key, entry in entries if key[0] == each)
@@ -50,7 +50,7 @@ def contract_of(kind: str) -> type[Component]:
 
 
 def find_plugin(name: str, kind: str | None = None) -> type[Component]:
-    """The component of that name. The kind is needed only if two kinds share the name."""
+    """Find a plugin's class by name. `kind` is needed only if two kinds share the name."""
     if kind:
         return registry().find(contract_of(kind), name)
     found = [entry.component for key, entry in registry().entries.items() if key[1] == name]

@@ -89,7 +89,7 @@ def check_plugin(
 def checker_for(
     plugin: Plugin, kind: str | None = None, parameters: dict[str, Any] | None = None
 ) -> Checker[Any]:
-    """The checks of the plugin's kind, ready to run on it."""
+    """Build the plugin and return the checker for its kind."""
     given = find_plugin(plugin, kind) if isinstance(plugin, str) else plugin
     component = type(given) if isinstance(given, Component) else given
     # A registry of its own refuses a malformed class, and leaves the real one as it is.

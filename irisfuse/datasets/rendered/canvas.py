@@ -1,4 +1,4 @@
-"""The frame being drawn: its coordinates, its chance and its drawing primitives."""
+"""The image being drawn, with its coordinates, its random numbers and basic drawing operations."""
 
 from collections.abc import Sequence
 
@@ -23,12 +23,16 @@ def ridge(distance: Array, width: float) -> Array:
 
 
 def mix(below: Array, above: Array | float, opacity: Array) -> Array:
-    """`above` laid over `below`."""
+    """Blend the layer `above` over the layer `below`, with an opacity from 0 to 1."""
     return below + (above - below) * opacity
 
 
 class Canvas:
-    """Eye coordinates are iris radii from the iris's centre: `u` along the lids, `v` downwards."""
+    """The coordinates, random numbers and drawing operations for one scene.
+
+    Drawing uses eye coordinates, which are measured in iris radii from the iris's centre.
+    `u` runs along the lids and `v` runs downwards.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -45,26 +49,26 @@ class Canvas:
         self.v: Array = y * float(cos) - x * float(sin)
 
     def vary(self, typical: float, low: float, high: float) -> float:
-        """`typical` at variety 0, uniform between `low` and `high` at variety 1."""
+        """Draw a value: `typical` if the scene's variety is 0, and from `low` to `high` at 1."""
         return typical + self.scene.variety * (self.rng.uniform(low, high) - typical)
 
     def sometimes(self, chance: float) -> bool:
-        """True with the given chance at variety 1, never at variety 0."""
+        """Draw True with a probability of `chance` times the scene's variety."""
         return self.rng.random() < chance * self.scene.variety
 
     def to_pixels(self, points: Array) -> Array:
-        """(..., 2) eye coordinates as image coordinates."""
+        """Convert (..., 2) points from eye coordinates to pixels of the image."""
         pixels: Array = points @ self._axes * self.scene.radius + self.origin
         return pixels
 
     def mottle(self, grain: float) -> Array:
-        """Smooth noise of about unit variance, with blobs `grain` across."""
+        """Make smooth noise of about unit variance, whose blobs are `grain` iris radii wide."""
         cells = [int(side / max(grain * self.scene.radius, 1.5)) + 2 for side in self.shape]
         coarse = self.rng.standard_normal(cells, dtype=np.float32)
         return cv2.resize(coarse, self.scene.size, interpolation=cv2.INTER_CUBIC)
 
     def strokes(self, curves: Array, width: float, softness: float = 0.0) -> Array:
-        """The coverage, 0 to 1, of (count, points, 2) curves in eye coordinates."""
+        """Draw (count, points, 2) curves in eye coordinates, as an opacity for each pixel."""
         layer = np.zeros(self.shape, np.uint8)
         across = width * self.scene.radius
         # OpenCV's next width after one pixel is three: between them, spread a thin line.
@@ -77,14 +81,14 @@ class Canvas:
         return np.minimum(self.soften(layer * ink, float(np.hypot(softness, spread))), 1)
 
     def patches(self, outlines: Array, softness: float = 0.0) -> Array:
-        """The coverage, 0 to 1, of (count, points, 2) convex outlines in eye coordinates."""
+        """Fill (count, points, 2) convex outlines in eye coordinates. Return the opacity."""
         layer = np.zeros(self.shape, np.uint8)
         for outline in self._fixed(outlines):
             cv2.fillConvexPoly(layer, outline, 255, cv2.LINE_AA, _SUBPIXEL_BITS)
         return self.soften(layer * np.float32(1 / 255), softness)
 
     def soften(self, layer: Array, softness: float) -> Array:
-        """`layer` blurred with a sigma of `softness`."""
+        """Blur a layer with a Gaussian whose sigma is `softness` iris radii."""
         sigma = softness * self.scene.radius
         if sigma < 0.3:
             return layer

@@ -1,4 +1,4 @@
-"""Puts the parts of an eye together and photographs it."""
+"""Combines the eyeball, lids, hair and reflections, and simulates the camera."""
 
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ def render_eye(identity: int, scene: Scene | None = None) -> RenderedEye:
 
 
 def photograph(pattern: Array, scene: Scene) -> RenderedEye:
-    """Draws an eye whose iris has this pattern, which is shaped as `iris_pattern` gives it."""
+    """Draw an eye with the given iris pattern, an array like those from `iris_pattern`."""
     canvas = Canvas(scene)
     eyeball = draw_eyeball(canvas, pattern)
     lids = Lids.of(canvas)

@@ -1,4 +1,4 @@
-"""Sclera, iris and pupil."""
+"""Draws the eyeball: the sclera, the iris and the pupil."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from irisfuse.datasets.rendered.pattern import COLUMNS, ROWS
 
 @dataclass(frozen=True)
 class Eyeball:
-    """The eye before lids and lamps: its reflectance, boundaries and the shade of its iris."""
+    """An eyeball without lids or lighting: its reflectance, boundaries and the iris's shade."""
 
     reflectance: Array
     pupil: Contour
@@ -21,7 +21,7 @@ class Eyeball:
 
 
 def draw_eyeball(canvas: Canvas, iris_pattern: Array) -> Eyeball:
-    """An eyeball that fills the frame, with a (ROWS, COLUMNS) pattern on its iris."""
+    """Draw an eyeball that fills the frame, with a (ROWS, COLUMNS) pattern on its iris."""
     vary, scene = canvas.vary, canvas.scene
     # An iris that looks aside is foreshortened along the gaze, and its pupil is seen displaced.
     gaze = np.sin(np.radians(scene.gaze))

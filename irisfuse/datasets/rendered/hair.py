@@ -10,7 +10,7 @@ _ALONG = np.linspace(0, 1, 7)[:, None]
 
 
 def draw_hair(canvas: Canvas, lids: Lids) -> Array:
-    """How much light the hair takes from each pixel, 0 to 1."""
+    """Draw lashes, brows and stray hair, as an opacity from 0 to 1 for each pixel."""
     rng, vary, amount = canvas.rng, canvas.vary, canvas.scene.lashes
 
     def row(count: float) -> tuple[Array, Array]:
@@ -58,7 +58,10 @@ def draw_hair(canvas: Canvas, lids: Lids) -> Array:
 
 
 def _curves(roots: Array, tips: Array, bend: Array) -> Array:
-    """(count, points, 2) parabolas from each root to root + tip, pushed aside by `bend`."""
+    """Make a curve for each hair, as (count, points, 2) coordinates.
+
+    Each is a parabola from its root to root + tip, pushed aside by `bend`.
+    """
     curves: Array = (
         roots[:, None] + _ALONG * tips[:, None] + 2 * _ALONG * (1 - _ALONG) * bend[:, None]
     )

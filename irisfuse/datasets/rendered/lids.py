@@ -10,7 +10,7 @@ from irisfuse.datasets.rendered.canvas import Canvas, mix, ramp, ridge
 
 @dataclass(frozen=True)
 class Lids:
-    """Two arcs that meet at the corners of the eye, in eye coordinates."""
+    """The edges of both lids: two arcs that meet at the eye's corners, in eye coordinates."""
 
     middle: float
     half_width: float
@@ -21,7 +21,7 @@ class Lids:
 
     @classmethod
     def of(cls, canvas: Canvas) -> "Lids":
-        """The lids of the canvas's scene."""
+        """Shape the lids as the canvas's scene describes them."""
         scene, vary = canvas.scene, canvas.vary
         top, bottom = -scene.upper_lid, scene.lower_lid
         return cls(
@@ -34,11 +34,11 @@ class Lids:
         )
 
     def upper(self, u: Array) -> Array:
-        """The `v` of the upper lid's edge."""
+        """The vertical position of the upper lid's edge at each horizontal position `u`."""
         return self._arc(u, self.top, self.skew)
 
     def lower(self, u: Array) -> Array:
-        """The `v` of the lower lid's edge."""
+        """The vertical position of the lower lid's edge at each horizontal position `u`."""
         return self._arc(u, self.bottom, -self.skew)
 
     def _arc(self, u: Array, apex: float, skew: float) -> Array:
@@ -48,7 +48,7 @@ class Lids:
 
 
 def draw_lids(canvas: Canvas, lids: Lids, eyeball: Array, shade: float) -> tuple[Array, Array]:
-    """The reflectance with the lids drawn over `eyeball`, and where the eye is open."""
+    """Draw the lids over the eyeball. Return the reflectance, and a mask of the open eye."""
     vary = canvas.vary
     wobble = vary(0.004, 0, 0.015) * canvas.mottle(0.3)
     below_upper = canvas.v - lids.upper(canvas.u) + wobble

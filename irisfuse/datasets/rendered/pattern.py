@@ -1,4 +1,4 @@
-"""The pattern that makes an iris one person's."""
+"""The random iris pattern that gives each rendered eye its identity."""
 
 from functools import lru_cache
 
@@ -12,12 +12,15 @@ ROWS, COLUMNS = 48, 384
 
 @lru_cache(maxsize=16)
 def iris_pattern(identity: int) -> Array:
-    """(ROWS, COLUMNS) relative brightness of unit variance, from the pupil out and once around."""
+    """Make the iris pattern of one identity, as relative brightness of unit variance.
+
+    The shape is (ROWS, COLUMNS). Rows run outwards from the pupil, and columns run once around.
+    """
     rng = np.random.default_rng([identity, 0x1215])
     outward = np.linspace(0, 1, ROWS, dtype=np.float32)[:, None]
 
     def grain(around: float, across: float) -> Array:
-        """Noise that closes on itself, with about the given numbers of cycles."""
+        """Make noise that wraps around the iris, with about these numbers of cycles each way."""
         kept = min(int(2 * around) + 2, COLUMNS // 2)
         spectrum = rng.standard_normal((ROWS, 2 * kept), dtype=np.float32).view(np.complex64)
         spectrum *= ridge(np.arange(kept, dtype=np.float32), around)

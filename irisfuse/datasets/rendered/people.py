@@ -23,7 +23,26 @@ def render_sample(
     difficulty: float = 0.3,
     size: tuple[int, int] = (320, 240),
 ) -> RenderedEye:
-    """One capture of one subject's eye. The same arguments give the same image."""
+    """Draw one capture of a subject's eye. The same arguments always give the same image.
+
+    Parameters
+    ----------
+    subject
+        The subject's number. Each subject has two irises of their own.
+    unit
+        "left" or "right".
+    sample
+        The capture's number. Each number gives another random scene.
+    difficulty
+        From 0 for ideal conditions to 1 for barely usable ones.
+    size
+        The image's width and height in pixels.
+
+    Returns
+    -------
+    RenderedEye
+        The `image`, and its exact boundaries and mask as `truth`.
+    """
     identity = 2 * subject + UNITS.index(unit)
     scene = Scene.random(np.random.default_rng([identity, sample]), difficulty, size)
     return render_eye(identity, scene)
@@ -37,7 +56,28 @@ def render_dataset(
     size: tuple[int, int] = (320, 240),
     progress: Progress = silent,
 ) -> Dataset:
-    """Writes `folder`/001/left/1.png and so on."""
+    """Write a data set of rendered eyes, as `folder`/001/left/1.png and so on.
+
+    Parameters
+    ----------
+    folder
+        Where to write the images. It is made if it is missing.
+    subjects
+        The number of subjects. Each has a left and a right eye.
+    samples
+        The number of images of each eye.
+    difficulty
+        From 0 for ideal conditions to 1 for barely usable ones.
+    size
+        The images' width and height in pixels.
+    progress
+        A function that is called with a task's name, the work done and the total.
+
+    Returns
+    -------
+    Dataset
+        The images that were written.
+    """
     jobs = list(product(range(1, subjects + 1), UNITS, range(1, samples + 1)))
     photos = []
     for photo in process_map(partial(_written, folder, difficulty, size), jobs, None, len(jobs)):

@@ -1,4 +1,4 @@
-"""The lamps as the cornea, the tear film and spectacles mirror them."""
+"""Draws the reflections of the lamps in the cornea, the tear film and spectacles."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _RING_GLINTS = 6
 
 
 def draw_glints(canvas: Canvas, lids: Lids, is_open: Array) -> Array:
-    """The light that the wet parts of the eye add to each pixel."""
+    """Draw the lamps' reflections in the eye, as the light that they add to each pixel."""
     rng, vary, count = canvas.rng, canvas.vary, canvas.scene.glints
     middle = np.array([vary(0, -0.3, 0.3), vary(0.05, -0.25, 0.35)])
     middle -= 0.6 * np.sin(np.radians(canvas.scene.gaze))
@@ -31,7 +31,7 @@ def draw_glints(canvas: Canvas, lids: Lids, is_open: Array) -> Array:
 
 
 def draw_glasses(canvas: Canvas, image: Array) -> tuple[Array, Array]:
-    """`image` seen through spectacles, and where their rim or glare hides it."""
+    """Draw spectacles over an image. Return it, and a mask of what their rim and glare hide."""
     rng, uniform = canvas.rng, canvas.rng.uniform
     rim = _oval(49, uniform(2.3, 4), uniform(1.3, 2.5), uniform(-0.15, 0.15), uniform(0.5, 1))
     rim = np.concatenate([rim, rim[:1]]) + np.array([uniform(-1, 1), uniform(-0.6, 0.8)])

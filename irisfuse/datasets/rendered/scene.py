@@ -8,42 +8,61 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Scene:
-    """One capture. The defaults are a cooperative subject at a good camera.
+    """The conditions of one capture. The defaults are a cooperative subject at a good camera.
 
     Lengths are in iris radii unless stated otherwise.
+
+    Parameters
+    ----------
+    size
+        The image's width and height in pixels.
+    radius
+        The iris's radius in pixels.
+    offset
+        How far the iris lies to the right of the middle of the frame, and below it.
+    dilation
+        The pupil's radius.
+    rotation
+        The roll of the head in degrees, clockwise.
+    gaze
+        How many degrees the eye looks to the right of the camera, and below it.
+    upper_lid, lower_lid
+        How far each lid's edge lies from the centre of the iris.
+    lashes
+        From 0 for no lashes to 1 for long and dense ones.
+    glints
+        The number of reflections of the lamps. Six or more make a ring.
+    glasses
+        Whether the subject wears spectacles.
+    blur
+        The sigma of a Gaussian blur, in pixels.
+    noise
+        The sigma of the sensor's noise, in grey levels.
+    variety
+        How far lighting, shades and shapes stray from typical ones, from 0 to 1.
+    seed
+        The seed for every detail that the other fields leave open.
+    pigment
+        The share of the light that the iris absorbs. It is 0 in near-infrared, and about 0.8 for
+        a brown eye in visible light, where the pupil is hard to tell from the iris.
     """
 
     size: tuple[int, int] = (320, 240)
-    """Width and height in pixels."""
     radius: float = 80.0
-    """Of the iris, in pixels."""
     offset: tuple[float, float] = (0.0, 0.0)
-    """Of the iris from the middle of the frame."""
     dilation: float = 0.38
-    """The pupil's radius."""
     rotation: float = 0.0
-    """Head roll in degrees, clockwise."""
     gaze: tuple[float, float] = (0.0, 0.0)
-    """Degrees to the right of the camera and below it."""
     upper_lid: float = 0.85
-    """Height of the upper lid above the centre of the iris."""
     lower_lid: float = 0.98
     lashes: float = 0.3
-    """0 for none, 1 for long and dense ones."""
     glints: int = 2
-    """Reflections of the lamps; six or more make a ring."""
     glasses: bool = False
     blur: float = 0.6
-    """Gaussian sigma in pixels."""
     noise: float = 1.5
-    """Sigma in grey levels."""
     variety: float = 0.25
-    """How far lighting, shades and shapes stray from typical ones, from 0 to 1."""
     seed: int = 0
-    """Draws all that the other fields leave open."""
     pigment: float = 0.0
-    """The share of the light that the iris absorbs: 0 in near-infrared, and about 0.8 for a brown
-    eye in visible light, where the pupil is hard to tell from it."""
 
     @classmethod
     def random(
@@ -52,7 +71,22 @@ class Scene:
         difficulty: float = 0.3,
         size: tuple[int, int] = (320, 240),
     ) -> Self:
-        """A capture whose conditions range from ideal (`difficulty` 0) to barely usable (1)."""
+        """Draw the conditions of a capture at random.
+
+        Parameters
+        ----------
+        rng
+            The source of random numbers.
+        difficulty
+            From 0 for ideal conditions to 1 for barely usable ones.
+        size
+            The image's width and height in pixels.
+
+        Returns
+        -------
+        Scene
+            The conditions, for `render_eye`.
+        """
 
         def around(typical: float, low: float, high: float) -> float:
             return typical + difficulty * (rng.uniform(low, high) - typical)

@@ -29,7 +29,7 @@ class NotApplicableError(IrisFuseError):
 
 @dataclass(frozen=True)
 class CheckResult:
-    """How one check went."""
+    """The outcome of one check, with the reason if it failed or was skipped."""
 
     check: str
     status: Literal["passed", "failed", "skipped"]
@@ -37,7 +37,7 @@ class CheckResult:
 
 
 class Checker(ABC, Generic[C]):
-    """One component under test. Each name in `checks` has a method check_<name>."""
+    """Runs the checks on one plugin. Each name in `checks` has a method check_<name>."""
 
     checks: ClassVar[tuple[str, ...]] = ("shapes", "determinism", "inputs", "state")
 
@@ -51,7 +51,7 @@ class Checker(ABC, Generic[C]):
 
     @abstractmethod
     def fit(self) -> C:
-        """The component, newly fitted if it learns."""
+        """Return the component, fitted afresh if it learns."""
 
     @abstractmethod
     def inputs(self) -> Sequence[Any]:
@@ -59,7 +59,7 @@ class Checker(ABC, Generic[C]):
 
     @abstractmethod
     def call(self, component: C, given: Any) -> object:
-        """The component's answer to one input, checked for form."""
+        """Call the component on one input, and check the form of its answer."""
 
     @abstractmethod
     def figures(self) -> dict[str, float]:
@@ -67,7 +67,7 @@ class Checker(ABC, Generic[C]):
 
     @cached_property
     def fitted(self) -> C:
-        """The component as the checks use it."""
+        """The fitted component, which all checks share."""
         return self.fit()
 
     def run(self, check: str) -> CheckResult:
@@ -134,7 +134,7 @@ def require(condition: object, breach: str) -> None:
 
 
 def same(first: Any, second: Any) -> bool:
-    """Whether two nests of lists, dicts, dataclasses and arrays hold the same values."""
+    """Compare two values exactly, looking inside lists, dicts, dataclasses and arrays."""
     if type(first) is not type(second):
         return False
     if is_dataclass(first):
@@ -148,7 +148,7 @@ def same(first: Any, second: Any) -> bool:
 
 
 def seconds_each(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
-    """The median time of a call."""
+    """Call `function` on each input, and return the median time in seconds."""
     times = []
     for given in inputs:
         start = time.perf_counter()

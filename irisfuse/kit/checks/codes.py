@@ -1,4 +1,4 @@
-"""What the checks of encoders and of template fusers share: both are tried inside a pipeline."""
+"""The checks that encoders and template fusers share. Both kinds are tried inside a pipeline."""
 
 from abc import abstractmethod
 from typing import TypeVar
@@ -25,7 +25,7 @@ class CodeChecker(Checker[C]):
 
     @abstractmethod
     def pipeline(self, component: C) -> Pipeline:
-        """A pipeline whose one part is the component's code."""
+        """Build a pipeline whose templates hold only this component's code."""
 
     def trained(self) -> Pipeline:
         """The pipeline, fitted on the training eyes."""
@@ -36,7 +36,7 @@ class CodeChecker(Checker[C]):
         return pipeline.fitted(eyes.textures, eyes.identities, eyes.units)
 
     def check_rotation(self) -> None:
-        """Each rotation of a probe is the reference that the turned texture makes."""
+        """Each rotation of a probe equals the code of the texture turned by that much."""
         pipeline, texture = self.pipeline(self.fitted), rendered_eyes().textures[0]
         probe = pipeline.probe(texture, "left").parts[pipeline.parts[0]].unpack()
         shifts = pipeline.recipe.shifts
@@ -86,7 +86,7 @@ class CodeChecker(Checker[C]):
         require(auc > 0.7, f"Its codes hardly tell rendered eyes apart: the AUC is {auc:.2f}.")
 
     def figures(self) -> dict[str, float]:
-        """The size, the time to make a reference and a probe, and the separation."""
+        """Measure the code's size, the time to encode, and how well it tells eyes apart."""
         pipeline, textures = self.pipeline(self.fitted), rendered_eyes().textures[:7]
         code = _reference(pipeline, textures[0])
         return {

@@ -31,7 +31,7 @@ class EncoderChecker(CodeChecker[Encoder]):
         return self.trained().encoders[self.component.name]
 
     def inputs(self) -> list[Texture]:
-        """Textures and, for bits, one that is blank and wholly hidden, which has no vector."""
+        """Rendered textures. Encoders of bits also get one that is blank and wholly hidden."""
         textures = list(rendered_eyes().textures[:6])
         if not isinstance(self.call(self.fitted, deepcopy(textures[0])), IrisCode):
             return textures
@@ -49,7 +49,7 @@ class EncoderChecker(CodeChecker[Encoder]):
             checked_code(self.fitted, code, checked_code(self.fitted, first))
 
     def check_rotation(self) -> None:
-        """A probe holds the turned codes or, if the encoder is invariant, has no need of them."""
+        """A probe holds the turned codes, or an invariant encoder still recognises turned eyes."""
         if not self.fitted.rotation_invariant:
             return super().check_rotation()
         pipeline, eyes = self.pipeline(self.fitted), rendered_eyes()

@@ -19,7 +19,7 @@ _SUBJECTS, _SAMPLES, _DIFFICULTY = 5, 3, 0.4
 
 @dataclass(frozen=True, eq=False)
 class Eyes:
-    """Images by subject, sample and unit, and their textures under the true boundaries."""
+    """Rendered images in order of subject, sample and unit, with their true textures."""
 
     rendered: Sequence[RenderedEye]
     textures: Sequence[Texture]
@@ -28,7 +28,7 @@ class Eyes:
 
     @property
     def identities(self) -> Array:
-        """One integer an image, equal for the same eye."""
+        """An integer label for each image. Images of the same eye have the same label."""
         return np.asarray(2 * self.subjects + [UNITS.index(unit) for unit in self.units])
 
     def scores(self, pipeline: Pipeline, unit: Unit) -> tuple[Floats, Floats, Array]:
@@ -45,7 +45,7 @@ class Eyes:
         return separation(np.concatenate(scores), np.equal(*np.concatenate(subjects).T))
 
     def segmented(self, found: Sequence[Segmentation | None]) -> "Eyes":
-        """The first eyes, unwrapped by the boundaries in `found`. None hides the whole iris."""
+        """Unwrap the first images by the segmentations in `found`. None gives a hidden iris."""
         count = len(found)
         textures = list(map(_texture, self.rendered, found))
         return Eyes(self.rendered[:count], textures, self.subjects[:count], self.units[:count])
@@ -68,6 +68,6 @@ def _texture(eye: RenderedEye, found: Segmentation | None) -> Texture:
 
 
 def separation(scores: Floats, genuine: Bools) -> dict[str, float]:
-    """d', and the share of pairs of a genuine and an impostor score that are in the right order."""
+    """Measure d' and the AUC, which is how often a genuine score is above an impostor's."""
     classes = SortedScores.of(scores[genuine]), SortedScores.of(scores[~genuine])
     return {"d_prime": d_prime(*classes) or 0.0, "auc": auc(*classes)}

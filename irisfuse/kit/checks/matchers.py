@@ -19,7 +19,7 @@ _TIMED_REFERENCES = 1000
 
 
 class CellMeansEncoder(Encoder):
-    """The vectors that matchers are tried on: the mean brightness of 512 cells."""
+    """Makes the vectors that matchers are tried on: the mean brightness of each of 512 cells."""
 
     name = "cell-means"
 
@@ -34,7 +34,7 @@ class MatcherChecker(Checker[Matcher]):
     checks = (*Checker.checks, "rows", "direction")
 
     def pipeline(self, component: Matcher) -> Pipeline:
-        """A pipeline whose one part the component compares."""
+        """Build a pipeline with one part, which this matcher compares."""
         pipeline = Pipeline.of(Recipe())
         if component.takes == "vectors":
             pipeline = replace(pipeline, encoders={"vector": CellMeansEncoder()})
@@ -49,7 +49,7 @@ class MatcherChecker(Checker[Matcher]):
         return next(iter(fitted.matchers.values()))
 
     def inputs(self) -> list[tuple[Code, Code]]:
-        """Probes and references in unlike numbers; bits also without masks, and wholly hidden."""
+        """Unequal numbers of probes and references. Bits also come unmasked and wholly hidden."""
         pipeline = self.pipeline(self.component)
         (probe,) = pipeline.probe(rendered_eyes().textures[0], "left").parts.values()
         rows = probe.unpack()
@@ -83,7 +83,7 @@ class MatcherChecker(Checker[Matcher]):
             )
 
     def check_direction(self) -> None:
-        """Two images of one eye score above images of two."""
+        """Images of the same eye score higher than images of different eyes."""
         auc = rendered_eyes().separation(self.pipeline(self.fitted))["auc"]
         require(
             auc > 0.7,

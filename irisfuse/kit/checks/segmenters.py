@@ -20,13 +20,13 @@ _EYES = 18
 
 
 class SegmenterChecker(Checker[Segmenter]):
-    """Tries a segmenter on eyes, and on images of other sizes that show none."""
+    """Tries a segmenter on rendered eyes, and on images of other sizes that show no eye."""
 
     checks = (*Checker.checks, "geometry", "rotation", "masks")
 
     @classmethod
     def build(cls, component: type[Segmenter], parameters: dict[str, Any]) -> Segmenter:
-        """Builds the segmenter. One that reads files needs no paths: rendered eyes have none."""
+        """Build the segmenter without requiring any paths, since rendered eyes have no files."""
         if _reads_files(component) and not parameters:
             return component.model_construct()
         return super().build(component, parameters)
@@ -92,7 +92,7 @@ class SegmenterChecker(Checker[Segmenter]):
         )
 
     def figures(self) -> dict[str, float]:
-        """The time, the share found, the median errors of the boundaries, and the separation."""
+        """Measure the time, the share of eyes found, the boundaries' errors and the separation."""
         found = self._found
         images = [eye.image for eye, _ in found[:5]]
         errors = [
@@ -124,7 +124,7 @@ def _reads_files(component: type[Segmenter]) -> bool:
 
 
 def _twist(contour: Contour) -> float:
-    """The mean angle, in radians, by which the points miss their directions."""
+    """Measure how far a contour's points lie from their proper angles, as a mean in radians."""
     x, y = (contour.points - contour.centre).T
     return float(np.abs(np.angle((x + 1j * y) * np.exp(-1j * turn(len(x))))).mean())
 

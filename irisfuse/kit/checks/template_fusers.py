@@ -23,7 +23,7 @@ class TemplateFuserChecker(CodeChecker[TemplateFuser]):
     encoders: ClassVar = ("masek", {"name": "masek", "wavelength": 32, "step": 2})
 
     def pipeline(self, component: TemplateFuser) -> Pipeline:
-        """The two encoders and this fuser."""
+        """Build a pipeline of two encoders and this fuser."""
         recipe = self._unfused.recipe.changed(template_fuser=Choice(name=component.name))
         fusers = dict.fromkeys(UNITS, component)
         return replace(self._unfused, recipe=recipe, template_fusers=fusers)
@@ -50,7 +50,7 @@ class TemplateFuserChecker(CodeChecker[TemplateFuser]):
         return code
 
     def check_shapes(self) -> None:
-        """Every code has one length, and codes without masks are taken too."""
+        """All fused codes have the same length, and the fuser accepts codes without masks."""
         inputs = self.inputs()
         lengths = {self.call(self.fitted, codes).bits.shape[1] for codes in inputs}
         require(len(lengths) == 1, f"It returned codes of {sorted(lengths)} bits, not one length.")

@@ -137,7 +137,23 @@ class Protocol(Settings):
 
     @classmethod
     def open(cls, source: str | Path) -> Self:
-        """A built-in protocol by its name, or a TOML file."""
+        """Read a protocol.
+
+        Parameters
+        ----------
+        source
+            The name of a built-in protocol, or the path of a study file.
+
+        Returns
+        -------
+        Protocol
+            The validated protocol.
+
+        Raises
+        ------
+        InputError
+            If there is no such protocol, or the file has a mistake.
+        """
         if str(source) in BUILT_IN:
             with as_file(files(__package__) / "protocols" / f"{source}.toml") as file:
                 return cls.read(file)
@@ -147,7 +163,18 @@ class Protocol(Settings):
         return cls.read(source)
 
     def methods(self, units: Sequence[Unit]) -> list[Method]:
-        """List the methods, each named by what sets it apart. `units` are the data set's eyes."""
+        """List the methods that the study compares, each named by what sets it apart.
+
+        Parameters
+        ----------
+        units
+            The eyes that the data set has.
+
+        Returns
+        -------
+        list of Method
+            One method for each combination of a grid's choices.
+        """
         cells = [
             (Method("", group, recipe, eyes, grid.guard), grid.name)
             for (group, base), grid in product(self.recipes.items(), self.grid)

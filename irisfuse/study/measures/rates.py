@@ -71,7 +71,22 @@ class Metrics:
 
     @classmethod
     def of(cls, curve: Curve, fmrs: Sequence[float], **more: Any) -> Self:
-        """The figures of `curve` at the targets `fmrs`."""
+        """Read the error rates off a curve.
+
+        Parameters
+        ----------
+        curve
+            The ranked genuine and impostor scores.
+        fmrs
+            The false match rates at which to report, as fractions.
+        **more
+            Values for the fields that a curve doesn't give.
+
+        Returns
+        -------
+        Metrics
+            The rates, thresholds and counts.
+        """
         thresholds = curve.threshold(fmrs)
         fnmr, rankings = curve.fnmr(thresholds), (curve.genuine, curve.impostor)
         genuine, impostor = (round(ranking.total) for ranking in rankings)

@@ -1,1 +1,1 @@
-"""What the segmenters without a network share: edges, circles and occlusions."""
+"""Code that `hough` and `ellipse` share: finding edges, boundaries and occlusions."""

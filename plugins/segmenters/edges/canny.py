@@ -1,4 +1,4 @@
-"""Canny edges of a view of the image, in log brightness so that lighting matters little."""
+"""Canny edge detection. It works on log brightness, so that lighting matters little."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ _FIXED_POINT = 2**13  # Canny takes 16-bit gradients
 
 
 def log_view(image: Grey, window: Window, median: int = 0) -> Floats:
-    """The window's log brightness, after a `median` filter of that size against lashes."""
+    """Return a window's log brightness, with a median filter of size `median` to remove lashes."""
     view = window.view(image)[0, 0]
     if median:
         view = cv2.medianBlur(view.astype(np.uint8), median).astype(np.float32)
@@ -22,7 +22,7 @@ def log_view(image: Grey, window: Window, median: int = 0) -> Floats:
 
 
 def gradients(view: Floats, sigma: float) -> tuple[Array, Array]:
-    """The change per pixel along x and along y, after Gaussian smoothing."""
+    """Return the gradients along x and along y, after Gaussian smoothing."""
     smooth = cv2.GaussianBlur(view, (0, 0), sigma)
     return cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8), cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
 
@@ -33,12 +33,12 @@ class Edges:
 
     points: Array
     normals: Array
-    """Of unit length, from dark towards bright."""
+    """The direction across each edge, from dark towards bright, with a length of 1."""
     strengths: Floats
 
     @classmethod
     def of(cls, view: Floats, window: Window, sigma: float, least: float) -> Self:
-        """The edges whose gradient reaches `least`, and somewhere twice that."""
+        """Find the edges whose gradient is at least `least`, and twice that at some point."""
         dx, dy = gradients(view, sigma)
         fixed = [(change * _FIXED_POINT).astype(np.int16) for change in (dx, dy)]
         low = least * _FIXED_POINT
@@ -50,11 +50,15 @@ class Edges:
         return cls(points.astype(np.complex64), gradient / strengths, strengths)
 
     def where(self, keep: Bools) -> Self:
-        """The edges that are chosen, without the others."""
+        """Select the edge points for which `keep` is true."""
         return type(self)(self.points[keep], self.normals[keep], self.strengths[keep])
 
     def facing(self, centre: complex, near: float, far: float, cosine: float) -> Self:
-        """The edges between two distances from `centre` that brighten away from it."""
+        """Select the edges that could belong to the rim of a dark disc around `centre`.
+
+        They lie between `near` and `far` from it, and get brighter outwards: the cosine between
+        their normal and the outward direction is above `cosine`.
+        """
         offsets = self.points - centre
         distances = np.abs(offsets)
         outward = (offsets * self.normals.conj()).real > cosine * distances

@@ -1,4 +1,4 @@
-"""The limbus: sought around the pupil, mostly at the sides, where the lids are not."""
+"""Finds the limbus around a known pupil, mostly from its sides, which the lids don't cover."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ _OWN_STRETCH = 0.06
 
 
 def find_limbus(image: Grey, pupil: Oval, stiffness: float) -> Oval:
-    """The limbus, held by `stiffness` to the shape that the pupil suggests, or `NoIrisError`."""
+    """Find the outer boundary of the iris, or raise `NoIrisError`.
+
+    The higher `stiffness` is, the more closely the boundary keeps to the pupil's shape.
+    """
     window = pupil.window(14, 160)
     edges = Edges.of(log_view(image, window, median=5), window, 1.2, _FAINTEST)
     far, near = (pupil.radius / dilation for dilation in _DILATIONS)

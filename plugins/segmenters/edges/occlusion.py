@@ -1,4 +1,4 @@
-"""Lids, lashes and reflections: what departs from the brightness of the iris's sides."""
+"""Masks lids, lashes and reflections, which are brighter or darker than the iris's sides."""
 
 from functools import cache
 
@@ -28,7 +28,7 @@ _STRIDE, _MARGIN = 4, 2
 
 
 def visible_iris(image: Grey, pupil: Oval, limbus: Oval) -> Bools:
-    """A mask of the image's shape that is False where the iris is hidden."""
+    """Return a mask of the image's shape that is False where the iris is hidden."""
     window = limbus.window(_RADIUS, _SIZE)
     view = log_view(image, window)
     points = limbus.centre + limbus.radius * _GRID
@@ -48,7 +48,11 @@ def visible_iris(image: Grey, pupil: Oval, limbus: Oval) -> Bools:
 
 
 def _excess(view: Floats, outward: Floats, sides: Bools) -> Array:
-    """How much brighter each pixel is than a smooth model of the `sides`, in their deviations."""
+    """Measure how much brighter each pixel is than the iris is expected to be there.
+
+    The expectation is a smooth fit to the pixels in `sides`. The unit is their robust standard
+    deviation from that fit.
+    """
     terms = np.stack([np.ones_like(view), outward, outward**2, _GRID.real]).astype(np.float32)
     basis, levels = terms[:, sides], view[sides]
     if len(levels) < 16:
@@ -64,7 +68,10 @@ def _excess(view: Floats, outward: Floats, sides: Bools) -> Array:
 
 
 def _lid(foreign: Array, steps: Array) -> Bools:
-    """What lies above the parabola that best follows an edge and cuts off what is not iris."""
+    """Return a mask of one lid: all that lies above a parabola.
+
+    The chosen parabola best follows an edge in `steps`, and cuts off the most `foreign` pixels.
+    """
     cut_off = foreign[:, ::_STRIDE].cumsum(axis=0)
     both = (cut_off + 1j * steps[:, ::_STRIDE]).take(_lid_pixels()).sum(axis=0)
     middle, shape = np.unravel_index((both.real + 10 * np.abs(both.imag)).argmax(), both.shape)
@@ -73,6 +80,9 @@ def _lid(foreign: Array, steps: Array) -> Bools:
 
 @cache
 def _lid_pixels() -> Array:
-    """(columns, middles, shapes): where each parabola crosses every few columns, flattened."""
+    """Index the pixels on every candidate lid, at every few columns of the flattened view.
+
+    The result's shape is (columns, heights of the lid's middle, shapes of the lid).
+    """
     rows = np.clip(_MIDDLES[:, None] + _LIDS.T[::_STRIDE, None], 0, _SIZE - 1)
     return np.ascontiguousarray(rows * len(rows) + np.arange(len(rows))[:, None, None])

@@ -1,4 +1,4 @@
-"""Circles and ellipses, and the ones that edge points suggest."""
+"""Circles and ellipses, and how they are fitted to edge points."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from irisfuse.core.imaging.window import Window
 from irisfuse.core.values import Array, Contour, Floats
 
 RIGID = 1e9
-"""The stiffness that allows no change."""
+"""A stiffness so high that a fit can't change the shape."""
 RETAKE = "Retake it with the eye open and in view."
 _MOST_STRETCH = 0.4
 _STEPS = np.linspace(-1, 1, 9)
@@ -27,23 +27,23 @@ class Oval(NamedTuple):
     """The longer semi-axis is `radius * (1 + abs(stretch))`, at half of `stretch`'s angle."""
 
     def contour(self) -> Contour:
-        """The oval as a boundary."""
+        """Convert the oval to a `Contour`."""
         a, b = self.radius * (1 + abs(self.stretch)), self.radius * (1 - abs(self.stretch))
         tilt = float(np.angle(self.stretch)) / 2
         return Contour.ellipse(self.centre.real, self.centre.imag, a, b, tilt)
 
     def window(self, radius: float, size: int) -> Window:
-        """The view of `size` pixels a side in which the oval has that `radius`."""
+        """Return a square window of `size` pixels, scaled so that the oval has this `radius`."""
         return Window(self.centre.real, self.centre.imag, self.radius / radius, size)
 
     def beyond(self, points: Array) -> Floats:
-        """About how far outside the points lie; negative inside."""
+        """Estimate each point's distance outside the oval, which is negative for those inside."""
         offsets = points - self.centre
         unstretched = (offsets - self.stretch * offsets.conj()) / (1 - abs(self.stretch) ** 2)
         return np.asarray(np.abs(unstretched) - self.radius)
 
     def hough(self, points: Array, votes: Floats, pixel: float) -> "Oval":
-        """The circle with the most votes, of those centred near this oval's centre."""
+        """Find the circle with the most votes, among those centred near this oval's centre."""
         if len(points) < 8:
             raise NoIrisError(f"no iris was found. {RETAKE}")
         centres = (self.centre + 0.25 * self.radius * _OFFSETS).astype(np.complex64)

@@ -1,4 +1,4 @@
-"""The pupil: a dark circle anywhere in the frame, then fitted in a close-up."""
+"""Finds the pupil as a dark circle anywhere in the frame, and refines it in a close-up."""
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ _TOLERANCES = np.array([0.15, 0.1, 0.07, 0.05, 0.05])
 
 
 def find_pupil(image: Grey, stiffness: float) -> Oval:
-    """The pupil, held to a circle by `stiffness`, or `NoIrisError`."""
+    """Find the pupil, or raise `NoIrisError`. A higher `stiffness` keeps it closer to a circle."""
     rough = _rough_pupil(image)
     window = rough.window(32, 96)
     edges = Edges.of(log_view(image, window), window, 1.2, 0.015)
@@ -27,7 +27,7 @@ def find_pupil(image: Grey, stiffness: float) -> Oval:
 
 
 def _rough_pupil(image: Grey) -> Oval:
-    """Of the best circle of each size in the frame, the roundest and darkest against its rim."""
+    """Locate the pupil roughly, as the circle that is roundest and darkest against its rim."""
     height, width = image.shape
     if min(width, height) < max(24, width / 16, height / 16):
         raise NoIrisError(f"no iris fits in {width} x {height} pixels. {RETAKE}")
@@ -54,13 +54,16 @@ def _rough_pupil(image: Grey) -> Oval:
 
 
 def _candidates(edges: Edges, view: Array, radii: Floats) -> tuple[Array, Floats, Floats]:
-    """For each radius: the best centre, the brightness inside, and a merit, 0 if it is no pupil."""
+    """Find the best circle of each radius.
+
+    Return their centres, the brightness inside each, and a merit that is 0 if it can't be a pupil.
+    """
     votes = _unlike_lid(edges)
     peaks = [_best_centre(edges, votes, radius) for radius in radii.tolist()]
     centres, roundness = map(np.array, zip(*peaks, strict=True))
 
     def levels(*reaches: float) -> Floats:
-        """Each circle's brightnesses at these multiples of its radius, sorted."""
+        """Sample the brightness at these multiples of each circle's radius, and sort it."""
         points = centres[:, None] + radii[:, None] * np.outer(reaches, _RAYS).ravel()
         x, y = points.real.astype(np.float32), points.imag.astype(np.float32)
         return np.sort(cv2.remap(view, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
@@ -72,7 +75,7 @@ def _candidates(edges: Edges, view: Array, radii: Floats) -> tuple[Array, Floats
 
 
 def _best_centre(edges: Edges, votes: Floats, radius: float) -> tuple[complex, float]:
-    """The centre for which most edges vote, down their gradients, and its votes over `radius`."""
+    """Find the circle of this radius with the most votes. Return its centre and votes / radius."""
     cell = max(radius / 8, 1.0)  # The votes' scatter grows with the radius.
     size = int(_FRAME / cell) + 2
     centres = (edges.points - radius * edges.normals) / cell + (1 + 1j)
@@ -83,5 +86,5 @@ def _best_centre(edges: Edges, votes: Floats, radius: float) -> tuple[complex, f
 
 
 def _unlike_lid(edges: Edges) -> Floats:
-    """Weights that are lower for edges that brighten upwards, as the strong upper lid's does."""
+    """Weight the edges' votes, so that those that brighten upwards, as a lid's do, count less."""
     return np.asarray(1 - 0.7 * np.minimum(edges.normals.imag, 0) ** 2)

@@ -1,4 +1,4 @@
-"""Segmentations that were made elsewhere."""
+"""The `given` segmenter, which reads boundaries and masks that another program made."""
 
 from pathlib import Path
 from typing import Self

@@ -1,4 +1,4 @@
-"""Which file or row belongs to an image: the one that spells the longest tail of its path."""
+"""Finds the file or row for an image: the one whose name matches most of the end of its path."""
 
 import os
 import unicodedata
@@ -13,19 +13,19 @@ Key = tuple[str, ...]
 
 
 def key_of(path: PurePath) -> Key:
-    """The path's parts, whatever their case, without `..` or an image's extension."""
+    """Split a path into a key for look-up, ignoring case, `..` and an image's extension."""
     stem = path.stem if path.suffix.lower() in SUFFIXES else path.name
     return tuple(_folded(part) for part in (*path.parent.parts, stem) if part != "..")
 
 
 def tails(image: Path) -> list[Key]:
-    """The keys that may stand for the image, the longest first."""
+    """List the keys that may name an image, from its whole path down to its bare name."""
     key = key_of(_whole(image))
     return [key[start:] for start in range(len(key))]
 
 
 def file_for(image: Path, folder: Path, names: Sequence[str], suffixes: Collection[str]) -> Path:
-    """The image's file in `folder`, or in subfolders that are named as the image's are."""
+    """Find the image's file in `folder`, or in subfolders with the names of the image's own."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder.")
     whole = _whole(image)

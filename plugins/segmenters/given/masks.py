@@ -15,7 +15,7 @@ _DARK, _BRIGHT = np.uint8(150), np.uint8(230)
 
 
 def read_mask(file: Path, shape: tuple[int, ...]) -> Bools:
-    """True where the image in `file` is white, be that 1 or 255."""
+    """Read a mask image as booleans. White is True, whether it is stored as 1 or as 255."""
     pixels = read_image(file)
     if pixels.shape != shape:
         raise InputError(
@@ -35,7 +35,10 @@ def read_mask(file: Path, shape: tuple[int, ...]) -> Bools:
 
 
 def boundaries_of(mask: Bools, file: Path) -> tuple[Contour, Contour]:
-    """Ellipses for the mask's hole and rim, found as the edges of a dark pupil and a dark iris."""
+    """Fit the pupil to a mask's hole and the limbus to its rim.
+
+    The mask is redrawn as a dark pupil and a dark iris, so that the edge-based search applies.
+    """
     if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
         raise InputError(
             f"{file}: the mask is white outside the iris. Make only the visible iris white, "

@@ -39,7 +39,7 @@ def read_osiris(file: Path) -> tuple[Contour, Contour]:
 
 
 def _through(points: Floats) -> Contour:
-    """The boundary through unevenly spaced points, around the centre of the nearest circle."""
+    """Interpolate a contour through unevenly spaced points, around their best circle's centre."""
     terms = np.column_stack([2 * points, np.ones(len(points))])
     x, y, _ = np.linalg.lstsq(terms, np.square(points).sum(axis=1))[0]
     dx, dy = (points - (x, y)).T

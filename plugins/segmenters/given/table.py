@@ -1,4 +1,4 @@
-"""A CSV of circles or ellipses, one row an image."""
+"""Reads boundaries from a CSV file that has a row of circles or ellipses for each image."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _READING = threading.Lock()
 
 
 def listed_boundaries(file: Path, image: Path) -> tuple[Contour, Contour]:
-    """The pupil and the limbus in the image's row."""
+    """Read the pupil and the limbus from the image's row."""
     status = file.stat()
     with _READING:
         rows = _rows(file.absolute(), status.st_mtime_ns, status.st_size)
@@ -36,7 +36,7 @@ def listed_boundaries(file: Path, image: Path) -> tuple[Contour, Contour]:
 
 @lru_cache(maxsize=2)
 def _rows(file: Path, modified: int, size: int) -> dict[Key, tuple[int, Row]]:
-    """Each image's line and row. `modified` and `size` key the cache, so an edit is seen."""
+    """Read each image's row and line number. `modified` and `size` make the cache notice edits."""
     rows: dict[Key, tuple[int, Row]] = {}
     for line, row in read_table(file, ("path", "pupil_x", "pupil_y", "iris_x", "iris_y")):
         path = row.get("path", "")

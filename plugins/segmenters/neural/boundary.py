@@ -1,4 +1,4 @@
-"""From a map of logits to a smooth, sub-pixel contour."""
+"""Turns a network's map of logits into a smooth contour with sub-pixel precision."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ _ORDERS = np.array([0, 1, 1, 2, 2, 3, 3])
 
 
 def _harmonics(count: int) -> Array:
-    """(count, 7): a constant, then the cosine and sine of each order."""
+    """Return a Fourier basis of shape (count, 7): a constant, and three cosines and sines."""
     phases = np.array([0, 0, 1, 0, 1, 0, 1]) * np.pi / 2
     return np.asarray(np.cos(turn(count)[:, None] * _ORDERS - phases))
 
@@ -47,6 +47,6 @@ def outline(logits: Array, window: Window, stiffness: tuple[float, float], what:
 
 
 def vagueness(logits: Array) -> float:
-    """How much of the map is undecided, for the size of its disc."""
+    """Measure how blurred the disc's edge is, as the map's uncertainty over the disc's width."""
     inside = 0.5 + 0.5 * np.tanh(logits / 2)
     return float((inside * (1 - inside)).sum() / np.sqrt(inside.sum()))

@@ -1,4 +1,4 @@
-"""Where in a frame the irises are, roughly."""
+"""Finds the rough position and size of each iris in a frame."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _MOST = 3
 
 
 class Sighting(NamedTuple):
-    """An iris, in the image's pixels."""
+    """The rough position and size of one iris, in the image's pixels."""
 
     x: float
     y: float
@@ -24,7 +24,7 @@ class Sighting(NamedTuple):
 
 
 def sightings(image: Grey, network: Callable[[Array], Array]) -> list[Sighting]:
-    """The irises that the network sees in the image, the likeliest first."""
+    """List the irises that the network finds in the image, the likeliest first."""
     height, width = image.shape
     found: list[Sighting] = []
     for size in _FRAMES:
@@ -39,7 +39,7 @@ def sightings(image: Grey, network: Callable[[Array], Array]) -> list[Sighting]:
 
 
 def _blobs(output: Array, window: Window) -> list[Sighting]:
-    """A sighting for each blob of the network's map. Its cells vote for the centre and radius."""
+    """Make a sighting of each blob in the network's map. Its cells vote on centre and radius."""
     logit, dx, dy, log_radius = output
     count, blobs = cv2.connectedComponents((logit > 0).view(np.uint8))
     strength = np.bincount(blobs.ravel(), logit.ravel(), count)[1:]
