@@ -83,6 +83,14 @@ def score_fuser(fuse, **members):
     return plugin(ScoreFuser, fuse=lambda self, scores, quality=None: fuse(scores), **members)
 
 
+def saturating_fuser(unbounded):
+    return score_fuser(
+        lambda scores: np.tanh(highest(scores) / 20),
+        saturates=property(bool),
+        fuse_unbounded=lambda self, scores, quality=None: unbounded(scores),
+    )
+
+
 def matcher(compare, **members):
     return plugin(Matcher, compare=lambda self, *codes: compare(*codes), **members)
 
@@ -133,6 +141,13 @@ FAULTS = [
     ("extremes", "NaN or infinity", score_fuser(lambda s: np.where(s[:, 0] > 99, np.nan, s[:, 0]))),
     ("monotone", "lowered", score_fuser(lambda s: np.sin(highest(s)), monotone=property(bool))),
     ("saturates", "stops rising", score_fuser(lambda scores: np.tanh(highest(scores)))),
+    ("unbounded", "returned shape", saturating_fuser(lambda scores: scores)),
+    ("unbounded", "IndexError", saturating_fuser(lambda scores: scores[:, 2])),
+    ("unbounded", "None for some", saturating_fuser(lambda s: highest(s) if s[1:].size else None)),
+    ("unbounded", "differently alone", saturating_fuser(lambda s: highest(s) / s.max())),
+    ("unbounded", "lacks one source", saturating_fuser(lambda scores: scores.sum(axis=1))),
+    ("unbounded", "above impostors", saturating_fuser(lambda scores: -highest(scores))),
+    ("unbounded", "stops rising", saturating_fuser(lambda scores: highest(scores).clip(max=50))),
 ]
 
 
@@ -141,6 +156,14 @@ def test_a_fault_fails_its_check(check, cause, faulty):
     outcome = checker_for(faulty).run(check)
     assert outcome.status == "failed"
     assert cause in outcome.detail
+
+
+def test_the_unbounded_result_is_checked_only_where_there_is_one():
+    assert checker_for(saturating_fuser(highest)).run("unbounded").status == "passed"
+    assert checker_for(score_fuser(highest)).run("unbounded").status == "skipped"
+    assert checker_for("sum").run("unbounded").status == "skipped"
+    tanh = checker_for("sum", parameters={"normalisation": "tanh"})
+    assert tanh.run("unbounded").status == "passed"
 
 
 def test_a_report_is_false_and_has_no_figures_after_a_failure():

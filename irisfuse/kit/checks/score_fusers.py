@@ -1,5 +1,6 @@
 """The checks of a score fuser."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
@@ -14,12 +15,18 @@ from irisfuse.kit.checks.checker import Checker, NotApplicableError, require, se
 from irisfuse.kit.checks.eyes import rendered_eyes, separation
 
 _TIMED_ROWS = 20_000
+_OF_ANY_RESULT = (*Checker.checks, "rows", "missing", "direction", "extremes")
+"""The checks that both `fuse` and `fuse_unbounded` must pass."""
 
 
 class ScoreFuserChecker(Checker[ScoreFuser]):
     """Tries a score fuser on two sources, as a gallery with one encoder has."""
 
-    checks = (*Checker.checks, "rows", "missing", "direction", "extremes", "monotone", "saturates")
+    checks = (*_OF_ANY_RESULT, "monotone", "saturates", "unbounded")
+
+    def method(self, fuser: ScoreFuser) -> Callable[..., Floats]:
+        """The method under test, wrapped in a check of the shape that it returns."""
+        return Fusion(fuser).raw
 
     def fit(self, training: LabelledScores | None = None) -> ScoreFuser:
         """The fuser, fitted on the given scores or else on simulated ones."""
@@ -35,11 +42,11 @@ class ScoreFuserChecker(Checker[ScoreFuser]):
 
     def call(self, component: ScoreFuser, given: LabelledScores) -> Floats:
         """The fused scores."""
-        return Fusion(component).raw(given.scores, given.quality)
+        return self.method(component)(given.scores, given.quality)
 
     def check_rows(self) -> None:
         """A row's score does not depend on the rows that come with it."""
-        scores, fuse = _simulated(seed=1).scores, Fusion(self.fitted).raw
+        scores, fuse = _simulated(seed=1).scores, self.method(self.fitted)
         alone = np.concatenate([fuse(scores[[row]]) for row in range(0, len(scores), 50)])
         require(
             np.allclose(alone, fuse(scores)[::50], rtol=1e-4, equal_nan=True),
@@ -69,9 +76,9 @@ class ScoreFuserChecker(Checker[ScoreFuser]):
             "perfectly separated classes": rows.scores + 300 * rows.genuine[:, None],
         }
         for what, scores in awkward.items():
-            fuse = Fusion(self.fit(replace(rows, scores=scores))).raw
+            fuse = self.method(self.fit(replace(rows, scores=scores)))
             require(np.isfinite(fuse(scores)).all(), f"It gives NaN or infinity on {what}.")
-        far = Fusion(self.fitted).raw(np.array([[500.0, 500], [500, 0], [-500, -500]]))
+        far = self.method(self.fitted)(np.array([[500.0, 500], [500, 0], [-500, -500]]))
         require(np.isfinite(far).all(), "It gives NaN or infinity far from its training scores.")
 
     def check_monotone(self) -> None:
@@ -83,10 +90,25 @@ class ScoreFuserChecker(Checker[ScoreFuser]):
 
     def check_saturates(self) -> None:
         """A fuser with a ceiling says so, or else a model would extrapolate its tail."""
-        fused = Fusion(self.fitted).raw(np.repeat([[2.0], [20], [200], [2000]], 2, axis=1))
         require(
-            self.fitted.saturates or fused[3] - fused[2] > 0.01 * abs(fused[1] - fused[0]),
+            self.fitted.saturates or _keeps_rising(self.method(self.fitted)),
             "Its result stops rising for very high scores. Let saturates be True.",
+        )
+
+    def check_unbounded(self) -> None:
+        """`fuse_unbounded` passes the checks of `fuse` and keeps rising, as models decide by it."""
+        if all(
+            self.fitted.fuse_unbounded(given.scores, given.quality) is None
+            for given in self.inputs()
+        ):
+            raise NotApplicableError("It has no fuse_unbounded, so models decide by fuse.")
+        checker = _UnboundedChecker(self.component)
+        for check in _OF_ANY_RESULT:
+            outcome = checker.run(check)
+            require(outcome.status != "failed", f"fuse_unbounded fails {check}: {outcome.detail}")
+        require(
+            _keeps_rising(checker.method(self.fitted)),
+            "fuse_unbounded stops rising for very high scores. Return log-odds or the like.",
         )
 
     def figures(self) -> dict[str, float]:
@@ -99,6 +121,29 @@ class ScoreFuserChecker(Checker[ScoreFuser]):
             "row_ns": 1e9 * seconds_each(fusion.raw, [many] * 3) / _TIMED_ROWS,
             **separation(fusion.fuse(test.scores, test.quality), test.genuine),
         }
+
+
+class _UnboundedChecker(ScoreFuserChecker):
+    """Runs a score fuser's checks on `fuse_unbounded` in place of `fuse`."""
+
+    def method(self, fuser: ScoreFuser) -> Callable[..., Floats]:
+        def fuse(scores: Floats, quality: Floats | None = None) -> Floats:
+            fused = fuser.fuse_unbounded(scores, quality)
+            require(fused is not None, "It returned None for some rows, and scores for others.")
+            result = np.asarray(fused)
+            require(
+                result.shape == (len(scores),),
+                f"It returned shape {result.shape} for {len(scores)} rows.",
+            )
+            return result
+
+        return fuse
+
+
+def _keeps_rising(fuse: Callable[..., Floats]) -> bool:
+    """Whether the result still rises markedly for scores far above those of training."""
+    fused = fuse(np.repeat([[2.0], [20], [200], [2000]], 2, axis=1))
+    return bool(fused[3] - fused[2] > 0.01 * abs(fused[1] - fused[0]))
 
 
 def _simulated(seed: int = 0, missing: float = 0) -> LabelledScores:
