@@ -85,5 +85,5 @@ def test_a_path_gives_a_uri_with_no_host(path, uri):
 
 def test_sql_stays_in_the_store():
     folder = Path(irisfuse.gallery.__file__).parent
-    users = {file.parent.name for file in folder.rglob("*.py") if "sqlite3" in file.read_text()}
-    assert users == {"store"}
+    users = [file for file in folder.rglob("*.py") if "sqlite3" in file.read_text()]
+    assert {file.relative_to(folder).parts[0] for file in users} == {"store"}
