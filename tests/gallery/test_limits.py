@@ -47,6 +47,34 @@ def test_noise_does_not_pass_for_sharpness():
     assert "blurred" in complaint(measures(true_capture(spoil)))
 
 
+def moved(length, degrees):
+    """The blur of a straight motion by so many pixels, and then the sensor's noise."""
+
+    def spoil(image):
+        way = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+        centre, size = (np.array(image.shape[::-1]) - 1) / 2, image.shape[::-1]
+        places = centre + np.linspace(-length / 2, length / 2, 25)[:, None] * way
+        mean = np.mean([cv2.getRectSubPix(image, size, tuple(at)) for at in places], axis=0)
+        return np.random.default_rng(0).normal(mean, 1.5).clip(0, 255).astype(np.uint8)
+
+    return spoil
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 45, 90, 100, 135])
+@pytest.mark.parametrize("radius", [45, 80, 160])
+def test_motion_blur_is_refused_in_any_direction_and_at_any_scale(radius, degrees):
+    scene = {"radius": radius, "size": (4 * radius, 3 * radius)}
+    assert complaint(measures(true_capture(moved(0.05 * radius, degrees), **scene))) is None
+    assert "blurred" in complaint(measures(true_capture(moved(0.18 * radius, degrees), **scene)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_vertical_motion_is_refused_when_the_lids_hide_the_pupils_top_and_bottom(seed):
+    scene = {"upper_lid": 0.5, "lower_lid": 0.55, "dilation": 0.6, "lashes": 0.1, "seed": seed}
+    assert complaint(measures(true_capture(**scene))) is None
+    assert "blurred" in complaint(measures(true_capture(moved(17, 90), **scene)))
+
+
 def test_gaze_is_measured_in_degrees():
     assert measures(true_capture(gaze=(30, 0)))["gaze"] == pytest.approx(30, abs=6)
 
