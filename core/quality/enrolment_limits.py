@@ -1,8 +1,10 @@
-"""Whether an image is good enough to enrol, after the measures of ISO/IEC 29794-6.
+"""Whether an image is good enough to enrol.
 
 A poor probe costs one attempt, but a poor reference spoils them all, so enrolment asks for more
-than the screen that every image passes. The limits are not the standard's own, which would refuse
-many images that match well.
+than the screen that every image passes.
+
+Of the measures, `diameter` and `dilation` are quantities that ISO/IEC 29794-6 also uses, and
+`visible` is close to its usable iris area. The other formulas and all the limits are our own.
 """
 
 from collections.abc import Mapping
