@@ -18,6 +18,7 @@ GOLDEN = {
     ("masek", 1): "03b8f327d39485dd",
     ("ma", 1): "2649335ad049a726",
     ("ko", 1): "9240b3001fb29bcd",
+    ("ko", 2): "b48eca5d2dae3971",
     ("gabor", 1): "7d027bc02a60b5f0",
 }
 
@@ -42,12 +43,12 @@ def test_every_built_in_encoder_is_tested_here():
     assert listed <= GOLDEN.keys()
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_version_keeps_its_bits(name):
-    encoder = build(name)
+@pytest.mark.parametrize(("name", "version"), GOLDEN)
+def test_a_version_keeps_its_bits(name, version):
+    encoder = Choice(name=name).build(Encoder, {("encoder", name): version})
     code = encoder.encode(texture())
     digest = hashlib.sha256(np.packbits([code.bits, code.mask])).hexdigest()[:16]
-    assert digest == GOLDEN[name, encoder.version]
+    assert digest == GOLDEN[name, version]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def test_a_flat_texture_is_masked_whole_or_not_at_all(name, visible):
         ("masek", {"step": 3}),
         ("ma", {"bands": 13}),
         ("ma", {"levels": [10]}),
-        ("ko", {"cell_columns": 26}),
+        ("ko", {"cell_columns": 52}),
         ("ko", {"cell_rows": 13}),
         ("gabor", {"step": 3}),
     ],
