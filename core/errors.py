@@ -71,6 +71,12 @@ class PoorImageError(UnusableImageError):
     code = "poor_image"
 
 
+class SharedPatternError(UnusableImageError):
+    """A lens, a reflection or the camera lays a pattern over the iris that strangers may share."""
+
+    code = "shared_pattern"
+
+
 class PluginError(IrisFuseError):
     """A plugin is missing, failed, or broke its contract."""
 

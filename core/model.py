@@ -10,6 +10,7 @@ from irisfuse.core.errors import InputError, ModelError
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.calibration import Tail
 from irisfuse.core.fusion.decision import Decision, UnitResult
+from irisfuse.core.fusion.inflation import inflation_of
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.best_scores import BestScores
@@ -20,6 +21,7 @@ from irisfuse.core.values import UNITS, Array, Floats, Unit
 
 DEFAULT_FMR = 1e-6
 MAX_FMR = 0.1
+_COHORT_ROWS = 32  # each pair is needed only one way round
 
 Units = tuple[Unit, ...]
 PATTERNS: tuple[Units, ...] = (("left",), ("right",), ("left", "right"))
@@ -49,11 +51,15 @@ class Model:
         The fitted score fuser.
     calibration
         How impostors score with the left eye, the right eye and both.
+    inflation
+        How many times too high strangers score before one camera. Evidence is divided by it. A
+        gallery and `score` measure it for themselves, and a model file does not hold it.
     """
 
     pipeline: Pipeline
     fusion: Fusion
     calibration: Mapping[Units, Tail]
+    inflation: float = 1.0
 
     @property
     def limit(self) -> float:
@@ -86,11 +92,23 @@ class Model:
     def evidence(
         self, scores: Floats, coverage: Floats | None = None, tries: Array | int = 1
     ) -> Floats:
-        """Turns (rows, sources) scores into (rows,) evidence, which is NaN for a row with no eye.
+        """Fuse scores, and turn the result into evidence.
 
-        `coverage` is the share of each source's code that was compared. `tries` is, for each row,
-        the product over its eyes of the sample pairs that the eye's scores are the best of. Each
-        further try is another chance for an impostor, and costs what the union bound says.
+        Parameters
+        ----------
+        scores
+            (rows, sources): the left eye's parts, then the right's. A missing eye is NaN.
+        coverage
+            (rows, sources): the share of each source's code that was compared.
+        tries
+            For each row, the product over its eyes of the sample pairs that the eye's scores are
+            the best of. Each further try is another chance for an impostor, and costs what the
+            union bound says.
+
+        Returns
+        -------
+        array
+            (rows,) evidence, which is NaN for a row with no eye.
         """
         parts = len(self.pipeline.parts)
         fused = self.fusion.fuse(scores, coverage)
@@ -101,7 +119,9 @@ class Model:
                 continue
             if units not in self.calibration:
                 raise ModelError(f"The model was not calibrated on {' with '.join(units)} eyes.")
-            evidence[rows] = self.calibration[units](fused[rows])
+            # A shared pattern adds its excess once for each eye.
+            excess = len(units) * (self.inflation - 1)
+            evidence[rows] = self.calibration[units](fused[rows]) / (1 + excess)
         return np.asarray(np.maximum(evidence - parts * np.log10(tries), 0))
 
     def evidence_of(self, best: Mapping[Unit, BestScores]) -> Floats:
@@ -112,13 +132,51 @@ class Model:
             np.prod([np.maximum(eye.tries, 1) for eye in best.values()], axis=0),
         )
 
+    def pair_evidence(
+        self, probes: Sequence[Template], unit: Unit, bank: Bank, stop: int | None = None
+    ) -> Floats:
+        """(probes, references): the evidence of each pair alone, as eyes of `unit`."""
+        parts = list(bank.compare(probes, stop=stop).values())
+        scores = np.stack([part.score.ravel() for part in parts], axis=1)
+        coverage = np.stack([part.coverage.ravel() for part in parts], axis=1)
+        evidence = self.evidence(sources_of({unit: scores}), sources_of({unit: coverage}))
+        return evidence.reshape(parts[0].score.shape)
+
+    def inflation_among(self, cohorts: Mapping[Unit, Array]) -> float:
+        """The `inflation` that the stored templates of different eyes show, by unit.
+
+        They are compared unturned, which is how a camera's pattern lies in all of them.
+        """
+        pipeline, matrices = self.pipeline, []
+        for unit, records in cohorts.items():
+            bank = Bank.for_first_look(records, pipeline.scorers)
+            stored = [pipeline.forms[unit].filled(record) for record in records]
+            evidence = np.zeros((len(stored), len(stored)))
+            for start in range(0, len(stored), _COHORT_ROWS):
+                rows = slice(start, stop := start + _COHORT_ROWS)
+                evidence[rows, :stop] = self.pair_evidence(stored[rows], unit, bank, stop)
+            matrices.append(evidence)
+        # Neighbouring rotations say much the same. Real eyes reach about a third of this chance.
+        turned = not any(encoder.rotation_invariant for encoder in pipeline.encoders.values())
+        return inflation_of(matrices, len(pipeline.recipe.shifts) ** -0.5 if turned else 1)
+
     def decide(
         self,
         probes: Mapping[Unit, Sequence[Template]],
         references: Mapping[Unit, Bank],
         fmr: float = DEFAULT_FMR,
     ) -> Decision:
-        """Decides on one person's probes against one subject, by the eyes that both have."""
+        """Decide on one person against one subject, by the eyes that both have.
+
+        Parameters
+        ----------
+        probes
+            The person's templates from `Pipeline.probe`, by unit.
+        references
+            The subject's stored templates, by unit.
+        fmr
+            The false match rate to allow, as a fraction.
+        """
         threshold = self.threshold(fmr)
         best: dict[Unit, BestScores] = {}
         units = {}

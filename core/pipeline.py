@@ -1,10 +1,10 @@
 """From an image to a template. Galleries and studies share this code."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -20,16 +20,19 @@ from irisfuse.core.extension.contracts import Component, Encoder, Matcher, Segme
 from irisfuse.core.imaging.images import ImageSource, image_name, read_image
 from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
 from irisfuse.core.matching.redundancy import slope_bits
-from irisfuse.core.matching.rotations import turned_codes
+from irisfuse.core.matching.rotations import shaped, turned_codes
 from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scalings
+from irisfuse.core.matching.second_look import inner_bits
 from irisfuse.core.quality.screening import Quality
 from irisfuse.core.recipe import Choice, Recipe, Versions
 from irisfuse.core.runtime.blas import one_blas_thread
 from irisfuse.core.stages import MASKS, REDUNDANCIES, SHEETS, Stages
 from irisfuse.core.template import Part, Template, VectorPart
 from irisfuse.core.values import UNITS, Array, Code, Grey, IrisCode, Segmentation, Texture, Unit
+
+T = TypeVar("T")
 
 Encoded = dict[Hashable, tuple[Code, float]]
 """What pipelines have made of one texture, so that those with an encoder in common run it once."""
@@ -201,12 +204,44 @@ class Pipeline:
         return Capture(name, image, segmentation, sheet.corrected(texture), quality)
 
     def reference(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
-        """Make the template to store, from the texture of a "left" or "right" eye."""
+        """Make the template to store.
+
+        Parameters
+        ----------
+        texture
+            That of a `capture`.
+        unit
+            Which eye it shows, "left" or "right".
+        encoded
+            A dict in which several pipelines share their codes of this texture.
+        """
         return self._template(texture, _UPRIGHT, self._template_fuser(unit), encoded)
 
     def probe(self, texture: Texture, unit: Unit, encoded: Encoded | None = None) -> Template:
-        """Make the template to search with, which holds every rotation of the recipe."""
-        return self._template(texture, self.recipe.shifts, self._template_fuser(unit), encoded)
+        """Make the template to search with, which holds every rotation of the recipe.
+
+        Parameters
+        ----------
+        texture, unit, encoded
+            As for `reference`.
+        """
+        made = self._template(texture, self.recipe.shifts, self._template_fuser(unit), encoded)
+        marked = {
+            n: replace(made.bit_parts[n], inner=bits) for n, bits in self._inner[unit].items()
+        }
+        return Template({**made.parts, **marked})
+
+    def encoded_in(self, reference: Template) -> Encoded:
+        """The codes that a reference holds, so that a probe of its texture need not make them."""
+        if self.recipe.template_fuser or reference.parts.keys() != self.encoders.keys():
+            return {}
+        return {
+            self._identities[name]: (
+                shaped(part.unpack(), self._canary_codes[name]),
+                part.redundancy,
+            )
+            for name, part in reference.parts.items()
+        }
 
     def degrees(self, shift: int) -> float:
         """Converts a `Comparison.shift` to the probe's clockwise turn from the reference."""
@@ -280,6 +315,29 @@ class Pipeline:
         return Texture(NEUTRAL + 50 * ring_mean(noise, (7, 3)), mask)
 
     @cached_property
+    def forms(self) -> dict[Unit, Template]:
+        """For each unit that it can compare, a reference that shows the form of them all."""
+        return self._by_unit(partial(self.reference, self.canary))
+
+    @cached_property
+    def _inner(self) -> dict[Unit, dict[str, Array]]:
+        """The bits of each part that get a second look. A plain Hamming distance gets none."""
+        if self.recipe.scale != "significance":
+            return {unit: {} for unit in UNITS}
+
+        def of(unit: Unit) -> dict[str, Array]:
+            fuser = self._template_fuser(unit)
+            return inner_bits(lambda shown: self._template(shown, _UPRIGHT, fuser), self.canary)
+
+        return self._by_unit(of)
+
+    def _by_unit(self, make: Callable[[Unit], T]) -> dict[Unit, T]:
+        """Only a template fuser makes the two sides differ."""
+        if self.recipe.template_fuser:
+            return {unit: make(unit) for unit in self.template_fusers}
+        return dict.fromkeys(UNITS, make("left"))
+
+    @cached_property
     def _canary_codes(self) -> dict[str, Code]:
         codes = {}
         for part, encoder in self.encoders.items():
@@ -317,8 +375,12 @@ class Pipeline:
         codes, repeats, known = {}, {}, {} if encoded is None else encoded
         for part, identity in self._identities.items():
             own = _UPRIGHT if self.encoders[part].rotation_invariant and not fuser else shifts
+            if identity not in known:
+                known[identity] = self._upright(part, texture)
             if (key := (identity, own.tobytes())) not in known:
-                known[key] = self._encoded(part, texture, own)
+                (upright, repeat), encode = known[identity], partial(self.encode, part)
+                turned = turned_codes(self.encoders[part], encode, texture, upright, own)
+                known[key] = turned, repeat
             codes[part], repeats[part] = known[key]
         if fuser is None:
             return Template({part: _packed(code, repeats[part]) for part, code in codes.items()})
@@ -332,12 +394,10 @@ class Pipeline:
         mean = float(np.average(list(repeats.values()), weights=sizes))
         return Template({fuser.name: Part.pack(fused, mean)})
 
-    def _encoded(self, part: str, texture: Texture, shifts: Array) -> tuple[Code, float]:
-        """One encoder's code with a row for each of `shifts`, and its redundancy."""
-        encode, redundancy = partial(self.encode, part), REDUNDANCIES[self.stages.redundancy]
-        upright = encode(texture)
-        turned = turned_codes(self.encoders[part], encode, texture, upright, shifts)
-        return turned, redundancy(upright if isinstance(upright, IrisCode) else slope_bits(texture))
+    def _upright(self, part: str, texture: Texture) -> tuple[Code, float]:
+        """One encoder's code of the unturned texture, and its redundancy."""
+        code, redundancy = self.encode(part, texture), REDUNDANCIES[self.stages.redundancy]
+        return code, redundancy(code if isinstance(code, IrisCode) else slope_bits(texture))
 
 
 def _packed(code: Code, redundancy: float) -> Part | VectorPart:

@@ -20,6 +20,8 @@ class Part:
     bit_count: int
     redundancy: float
     """How many of the bits carry one independent bit between them."""
+    inner: Array | None = None
+    """In a probe: (words,) the bits that come from the inner iris, which must agree too."""
 
     @classmethod
     def pack(cls, code: IrisCode, redundancy: float = 1.0) -> Self:
@@ -41,6 +43,10 @@ class Part:
     def upright(self) -> Self:
         """The part at its middle rotation alone, which is the unturned one."""
         return replace(self, words=self.words[[len(self.words) // 2]])
+
+    def filled(self, record: np.void) -> Self:
+        """The reference of this form that a stored record holds."""
+        return type(self)(record["words"][None].copy(), self.bit_count, float(record["redundancy"]))
 
     def to_bytes(self) -> bytes:
         """The unturned rotation as one record of `record_type`."""
@@ -75,6 +81,10 @@ class VectorPart:
         """The part at its middle rotation alone, which is the unturned one."""
         return replace(self, values=self.values[[len(self.values) // 2]])
 
+    def filled(self, record: np.void) -> Self:
+        """The reference of this form that a stored record holds."""
+        return type(self)(record["values"][None].copy(), float(record["redundancy"]))
+
     def to_bytes(self) -> bytes:
         """The unturned rotation as one record of `record_type`."""
         return np.append(self.upright().values, self.redundancy).astype("<f4").tobytes()
@@ -106,6 +116,10 @@ class Template:
     def upright(self) -> "Template":
         """The reference that this probe makes: its middle, unturned, rotation."""
         return Template({name: part.upright() for name, part in self.parts.items()})
+
+    def filled(self, record: np.void) -> "Template":
+        """The reference of this form that a stored record holds."""
+        return Template({name: part.filled(record[name]) for name, part in self.parts.items()})
 
     def to_bytes(self) -> bytes:
         """The unturned rotation as one record of `record_type`."""

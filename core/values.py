@@ -54,7 +54,15 @@ class Contour:
 
     @classmethod
     def from_radii(cls, x: float, y: float, radii: Floats) -> Self:
-        """Make the boundary that lies at `radii` from (x, y), at equal steps of a full turn."""
+        """Make a boundary of any shape.
+
+        Parameters
+        ----------
+        x, y
+            The centre, in image pixels.
+        radii
+            (n,) distances from it, at equal steps of a full turn, clockwise from +x.
+        """
         return cls(_directions(len(radii)) * radii[:, None] + (x, y))
 
     @classmethod
@@ -64,7 +72,17 @@ class Contour:
 
     @classmethod
     def ellipse(cls, x: float, y: float, a: float, b: float, tilt: float = 0.0) -> Self:
-        """Make an ellipse around (x, y), with semi-axis `a` at `tilt` radians and `b` across it."""
+        """Make an ellipse.
+
+        Parameters
+        ----------
+        x, y
+            The centre, in image pixels.
+        a, b
+            The semi-axis that lies at the angle `tilt`, and the one across it, in pixels.
+        tilt
+            In radians, clockwise from +x.
+        """
         angles = turn(CONTOUR_POINTS) - tilt
         return cls.from_radii(x, y, a * b / np.hypot(b * np.cos(angles), a * np.sin(angles)))
 

@@ -22,6 +22,7 @@ from irisfuse.gallery.presentation import Images, labelled
 from irisfuse.gallery.rules import Policy, Rules
 from irisfuse.gallery.shelves import Shelves
 from irisfuse.gallery.store import BuiltModels, CheckReport, Store, back_up, check
+from irisfuse.gallery.strangers import refuse_shared_pattern
 from irisfuse.gallery.subjects import Removal, SampleSummary, SubjectSummary, normalised
 
 
@@ -165,7 +166,7 @@ class Gallery:
             logging_failure(self.path, "verify", name),
             Store.open(self.path, self._built) as store,
         ):
-            return verification.verify(store, store.settings.model(), name, images)
+            return verification.verify(store, name, images)
 
     def identify(
         self,
@@ -199,7 +200,7 @@ class Gallery:
         """
         images, shelves = labelled(left, right), self._sketches if staged else self._shelves
         with logging_failure(self.path, "identify"), Store.open(self.path, self._built) as store:
-            return identification.identify(store, store.settings.model(), shelves, images, top)
+            return identification.identify(store, shelves, images, top)
 
     def import_dataset(
         self,
@@ -261,7 +262,15 @@ class Gallery:
             return subjects.remove(store, normalised(subject), unit, sample)
 
     def rename(self, subject: str, new: str) -> None:
-        """Give a subject an id that nobody has, and erase the old one."""
+        """Give a subject another id, and erase the old one from the file's bytes.
+
+        Parameters
+        ----------
+        subject
+            Their id until now.
+        new
+            An id that nobody has.
+        """
         with Store.open(self.path) as store:
             subjects.rename(store, normalised(subject), normalised(new))
 
@@ -309,8 +318,14 @@ class Gallery:
         back_up(self.path, Path(target))
 
     def check(self) -> CheckReport:
-        """Look for damage in the whole file. The report is true in an `if` if there is none."""
-        return check(self.path)
+        """Look for damage in the whole file, and for a pattern that the enrolled eyes share.
+
+        Returns
+        -------
+        CheckReport
+            True in an `if` only if there is neither.
+        """
+        return check(self.path, refuse_shared_pattern)
 
     def log(self, subject: str | None = None, *, last: int | None = None) -> list[LogEntry]:
         """List the changes, decisions and refusals, oldest first.
@@ -326,7 +341,18 @@ class Gallery:
             return log.entries(store, None if subject is None else normalised(subject), last)
 
     def prune_log(self, before: datetime) -> int:
-        """Delete the log's entries that are older than `before`, and return their number."""
+        """Delete the log's old entries.
+
+        Parameters
+        ----------
+        before
+            Entries that are older than this go.
+
+        Returns
+        -------
+        int
+            How many were deleted.
+        """
         with Store.open(self.path) as store:
             return log.prune(store, before)
 

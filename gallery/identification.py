@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.fusion.decision import UnitResult
+from irisfuse.core.fusion.inflation import ADVICE
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.values import Unit
@@ -12,6 +13,7 @@ from irisfuse.gallery.ranking import rank
 from irisfuse.gallery.rules import Rules
 from irisfuse.gallery.shelves import Shelves, banks
 from irisfuse.gallery.store import Store, StoredSubject
+from irisfuse.gallery.strangers import deflated_model
 from irisfuse.gallery.verification import decide
 
 DEFAULT_TOP = 5
@@ -48,12 +50,12 @@ class Identification:
 
 
 def identify(
-    store: Store, model: Model, shelves: Shelves, images: list[tuple[Unit, ImageSource]], top: int
+    store: Store, shelves: Shelves, images: list[tuple[Unit, ImageSource]], top: int
 ) -> Identification:
     """Ranks everybody, then decides on the best as `verify` does, from the file as it now is."""
     if top < 1:
         raise InputError(f"At least one candidate must be asked for; got {top}.")
-    rules = store.settings.rules()
+    (model, stamps), rules = deflated_model(store), store.settings.rules()
     shown = present(model, images, rules.policy)
     ranked = rank(store, model, shelves, shown.probes, rules.policy)
     fmr = rules.fmr_among(ranked.searched)
@@ -69,12 +71,15 @@ def identify(
             if all(store.subjects.with_key(subject.key) == subject for subject in matches):
                 key = matches[0].key if matches else None
                 store.log.add("identify", key, f"{outcome} ({', '.join(shown.probes)})")
+                store.inflation.put(stamps, model.inflation)
                 break
     notes = shown.notes
     if len(matches) > 1:
         notes.append("More than one subject matches. See `gallery duplicates`.")
     if swapped:
         notes.append(SWAPPED)
+    if model.inflation > 1:
+        notes.append(ADVICE)
     return Identification(
         match=bool(matches),
         subject=matches[0].name if matches else None,
@@ -111,4 +116,7 @@ def _matches_anybody(
     ranked = rank(store, model, shelves, probes, "any", hurry=True)
     # The hint must not fail where the model can't reach the rate.
     rate = max(rules.fmr_among(ranked.searched), 10.0**-model.limit)
-    return bool((10.0**-ranked.evidence <= rate).any())
+    rules = rules.changed(None, None, "any")
+    return any(
+        found.match for found, _ in _candidates(store, model, probes, ranked.best(1), rate, rules)
+    )

@@ -33,27 +33,28 @@ def banks(model: Model, stored: Sequence[StoredSample | StoredTemplate]) -> dict
     """The samples of each unit that has any, in their order."""
     templates = {unit: [s.template for s in stored if s.unit == unit] for unit in UNITS}
     return {
-        unit: bank(model, unit, b"".join(own), len(own)) for unit, own in templates.items() if own
+        unit: Bank.from_records(
+            records_of(model, unit, b"".join(own), len(own)), model.pipeline.scorers
+        )
+        for unit, own in templates.items()
+        if own
     }
 
 
-def bank(model: Model, unit: Unit, templates: bytes, count: int) -> Bank:
-    """`count` stored templates, end to end, laid out for the kernel."""
-    record = _record_type(model, unit)
+def records_of(model: Model, unit: Unit, templates: bytes, count: int) -> Array:
+    """`count` stored templates, which lie end to end, as an array of records."""
+    record = model.pipeline.forms[unit].record_type
     if len(templates) != count * record.itemsize:
         raise CorruptionError("a template has the wrong size")
-    return Bank.from_records(np.frombuffer(templates, record), model.pipeline.scorers)
+    return np.frombuffer(templates, record)
 
 
-@lru_cache(maxsize=4)
-def _record_type(model: Model, unit: Unit) -> np.dtype[np.void]:
-    return model.pipeline.reference(model.pipeline.canary, unit).record_type
-
-
-@lru_cache(maxsize=4)
 def sketcher(model: Model, unit: Unit) -> Sketcher:
     """What makes the sketches of a staged search."""
-    return Sketcher.of(model.pipeline, unit)
+    return _sketcher(model.pipeline, unit)
+
+
+_sketcher = lru_cache(maxsize=4)(Sketcher.of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,4 +121,5 @@ def _read(store: Store, model: Model, start: int, stop: int) -> Iterator[Shelf]:
     with store.reading():
         batches = store.blocks.read(start, stop)
     for unit, keys, templates in batches:
-        yield Shelf(unit, keys, bank(model, unit, templates, len(keys)))
+        records = records_of(model, unit, templates, len(keys))
+        yield Shelf(unit, keys, Bank.for_first_look(records, model.pipeline.scorers))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from irisfuse.core.errors import GalleryError
 from irisfuse.core.fusion.decision import Decision
+from irisfuse.core.fusion.inflation import ADVICE
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model
@@ -13,6 +14,7 @@ from irisfuse.gallery.presentation import OTHER, SWAPPED, Presentation, Probes, 
 from irisfuse.gallery.rules import Policy, Rules
 from irisfuse.gallery.shelves import banks
 from irisfuse.gallery.store import Store
+from irisfuse.gallery.strangers import deflated_model
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,13 @@ class Verification(Decision):
     notes: tuple[str, ...]
 
 
-def verify(
-    store: Store, model: Model, name: str, images: list[tuple[Unit, ImageSource]]
-) -> Verification:
+def verify(store: Store, name: str, images: list[tuple[Unit, ImageSource]]) -> Verification:
     """Decides, and logs the decision before anybody learns of it.
 
     If the subject was changed or removed in the meantime, it starts again.
     """
     while True:
+        model, stamps = deflated_model(store)
         with store.reading():
             rules = store.settings.rules()
             subject = store.subjects.named(name)
@@ -42,6 +43,7 @@ def verify(
         with store.writing():
             if store.subjects.with_key(subject.key) == subject:
                 store.log.add("verify", subject.key, f"{outcome} ({', '.join(done.units)})")
+                store.inflation.put(stamps, model.inflation)
                 return done
 
 
@@ -89,6 +91,8 @@ def _verification(
         notes.append(SWAPPED)
     elif len(weak) == 1 and len(decision.units) > 1:
         notes.append(f"The {weak[0]} eye does not match on its own.")
+    if model.inflation > 1:
+        notes.append(ADVICE)
     return Verification(**vars(decision), subject=name, swapped=swapped, notes=tuple(notes))
 
 

@@ -10,6 +10,7 @@ from .core.errors import NoGalleryError as NoGalleryError
 from .core.errors import NoIrisError as NoIrisError
 from .core.errors import PluginError as PluginError
 from .core.errors import PoorImageError as PoorImageError
+from .core.errors import SharedPatternError as SharedPatternError
 from .core.errors import UnknownSubjectError as UnknownSubjectError
 from .core.errors import UnusableImageError as UnusableImageError
 from .core.errors import WriteError as WriteError

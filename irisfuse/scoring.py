@@ -1,20 +1,21 @@
 """`score`: every pair of a data set's images of the same unit, as a CSV file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.fusion.inflation import ADVICE, cohort_of
 from irisfuse.core.model import DEFAULT_FMR, Model, sources_of
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats, Unit
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.models import ModelSource, open_model
-from irisfuse.study.comparing.all_pairs import PairScorer, all_pairs
+from irisfuse.study.comparing.all_pairs import PairScorer, References, all_pairs
 from irisfuse.study.comparing.captures import Captures
-from irisfuse.study.comparing.cluster import working
+from irisfuse.study.comparing.cluster import threads_of, working
 from irisfuse.study.comparing.samples import PhotoSample
 from irisfuse.study.files.writing import as_text, replacing
 from irisfuse.study.measures.pairs import Pairs
@@ -51,6 +52,8 @@ class Scored:
     """Why each failed image failed. Its pairs count as non-matches."""
     skipped: Mapping[str, str]
     """Why each image that is not part of the data set was left out."""
+    notes: tuple[str, ...] = ()
+    """Says so if the images share a pattern, for which the scores were lowered."""
 
 
 def score(
@@ -104,6 +107,7 @@ def score(
         raise InputError(f"{data.name}: there are no two images of a {unit or 'like'} eye to pair.")
     counts = np.zeros(4, int)
     failures: dict[str, str] = {}
+    notes: set[str] = set()
     with working(workers, scheduler) as crew, replacing(Path(out), [dataset, model]) as file:
         file.write(_HEADER)
         for eye, photos in by_unit.items():
@@ -113,9 +117,12 @@ def score(
             subjects = pl.Series(as_text(photo.subject for photo in photos), dtype=pl.String)
             samples = [PhotoSample(photo.subject, photo.session, {eye: photo}) for photo in photos]
             scorer = PairScorer(chosen.pipeline, eye, captures.textures)
-            for pairs in all_pairs([scorer], samples, None, crew, progress):
+            (side,) = References.of([scorer], samples, threads_of(crew))
+            own = replace(chosen, inflation=_inflation(chosen, side, samples))
+            notes |= {ADVICE} if own.inflation > 1 else set()
+            for pairs in all_pairs([scorer], samples, None, crew, progress, [side]):
                 assert pairs.samples is not None
-                evidence = _evidence(chosen, eye, pairs)
+                evidence = _evidence(own, eye, pairs)
                 match = evidence >= threshold
                 counts += np.bincount(2 * pairs.genuine + match, minlength=4)
                 columns = [
@@ -135,7 +142,16 @@ def score(
         false_non_matches=int(counts[2]),
         failures=failures,
         skipped=dict(data.skipped),
+        notes=tuple(notes),
     )
+
+
+def _inflation(model: Model, side: References, samples: Sequence[PhotoSample]) -> float:
+    """What a gallery of these subjects would measure, with one usable image of each."""
+    rows = {sample.subject: row for row, sample in enumerate(samples) if side.usable[row]}
+    if side.bank is None or side.bank.records is None:
+        return 1.0
+    return model.inflation_among({side.unit: side.bank.records[cohort_of(list(rows.values()))]})
 
 
 def _evidence(model: Model, unit: Unit, pairs: Pairs) -> Floats:

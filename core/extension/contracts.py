@@ -115,11 +115,25 @@ class Segmenter(Component):
         """
 
     def segment_file(self, image: Grey, path: Path) -> Segmentation:
-        """Optional: called in place of `segment` when the image came from the file `path`."""
+        """Optional: called in place of `segment` when the image came from a file.
+
+        Parameters
+        ----------
+        image
+            A (height, width) uint8 image.
+        path
+            Its file, by which boundaries or masks that are stored elsewhere can be found.
+        """
         return self.segment(image)
 
     def companions(self, path: Path) -> list[Path]:
-        """Optional: list the other files that `segment_file` reads, so that caches see edits."""
+        """Optional: list the other files that `segment_file` reads, so that caches see edits.
+
+        Parameters
+        ----------
+        path
+            The image's file.
+        """
         return []
 
 
@@ -391,8 +405,17 @@ class ScoreFuser(Component):
     def fuse_unbounded(self, scores: Floats, quality: Floats | None = None) -> Floats | None:
         """Optional, if the result of `fuse` levels off: one that does not, such as log-odds.
 
-        A model is calibrated on it and decides by it, and so supports any false match rate. It
-        takes and returns the same as `fuse`, and must keep rising past the training scores.
+        A model is calibrated on it and decides by it, and so supports any false match rate.
+
+        Parameters
+        ----------
+        scores, quality
+            As for `fuse`.
+
+        Returns
+        -------
+        array
+            (rows,) scores that keep rising past the training scores.
         """
         return None
 

@@ -1,13 +1,14 @@
 """Many references, ready to be compared with probes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from irisfuse.core.matching.comparison import Comparison, Index
+from irisfuse.core.matching.comparison import BitComparison, Comparison, Index
 from irisfuse.core.matching.scorer import Scorer
+from irisfuse.core.matching.second_look import look_again
 from irisfuse.core.template import Template
 from irisfuse.core.values import Array
 
@@ -18,6 +19,8 @@ class Bank:
 
     size: int
     indexes: Mapping[str, Index]
+    records: Array | None = None
+    """The stored templates. Without them, no pair gets a second look."""
 
     @classmethod
     def of(cls, templates: Sequence[Template], scorers: Mapping[str, Scorer]) -> Self:
@@ -28,6 +31,11 @@ class Bank:
     @classmethod
     def from_records(cls, records: Array, scorers: Mapping[str, Scorer]) -> Self:
         """A bank of stored templates, which are an array of `Template.record_type`."""
+        return replace(cls.for_first_look(records, scorers), records=records)
+
+    @classmethod
+    def for_first_look(cls, records: Array, scorers: Mapping[str, Scorer]) -> Self:
+        """A bank of half the size, whose scores find candidates but must not decide on them."""
         indexes = {name: scorer.index(records[name]) for name, scorer in scorers.items()}
         return cls(len(records), indexes)
 
@@ -36,7 +44,10 @@ class Bank:
     ) -> dict[str, Comparison]:
         """Compares each probe with the first `stop` references, or all, part by part."""
         stop = self.size if stop is None else min(stop, self.size)
-        return {
-            name: index.search([probe.parts[name] for probe in probes], stop, workers)
-            for name, index in self.indexes.items()
-        }
+        comparisons = {}
+        for name, index in self.indexes.items():
+            parts: list[Any] = [probe.parts[name] for probe in probes]
+            found = comparisons[name] = index.search(parts, stop, workers)
+            if self.records is not None and isinstance(found, BitComparison):
+                look_again(found, parts, self.records[name]["words"])
+        return comparisons

@@ -37,6 +37,12 @@ def turned_codes(
     return IrisCode(*rows) if isinstance(upright, IrisCode) else rows[0]
 
 
+def shaped(row: Code, like: Code) -> Code:
+    """Undoes the flattening of one rotation's code: it gets the shape of `like`."""
+    planes = [plane.reshape(_planes(like)[0].shape) for plane in _planes(row)]
+    return IrisCode(*planes) if isinstance(row, IrisCode) else planes[0]
+
+
 def _planes(code: Code) -> list[Array]:
     """The arrays that a code consists of: a vector, or bits, or bits and their mask."""
     if not isinstance(code, IrisCode):

@@ -16,6 +16,7 @@ from irisfuse.core.values import Array, Floats, Unit
 from irisfuse.gallery.enrolment.new_sample import FLIPS, NewSample, pair_evidence, reachable
 from irisfuse.gallery.shelves import Shelf, Shelves, banks, sketcher
 from irisfuse.gallery.store import CorruptionError, Stamps, Store, StoredSubject, StoredTemplate
+from irisfuse.gallery.strangers import deflated_model
 
 FALSE_ALARM_RATE = 1e-3
 """At most this share of new people is taken for somebody who is enrolled."""
@@ -79,10 +80,11 @@ class DuplicateSearch:
         """The matches with other subjects, best first. Call it in the transaction that stores."""
         self.advance(store)
         others = store.samples.templates_of(self._promising - {own_key})
-        found = []
-        for unit, bank in banks(self._model, others).items():
+        # Strangers who share a pattern with the new eyes are not their owners.
+        model, found = deflated_model(store)[0] if others else self._model, []
+        for unit, bank in banks(model, others).items():
             own = [sample for sample in others if sample.unit == unit]
-            evidence = pair_evidence(self._model, self._views, unit, bank)
+            evidence = pair_evidence(model, self._views, unit, bank)
             for row, column in np.argwhere(evidence >= self._threshold(unit)):
                 (new, how), stored = self._origins[row], own[column]
                 name = _owner(store, stored.subject, stored.id).name

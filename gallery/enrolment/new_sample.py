@@ -9,7 +9,7 @@ import numpy as np
 from irisfuse.core.errors import ModelError, PoorImageError
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
-from irisfuse.core.model import Model, sources_of
+from irisfuse.core.model import Model
 from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.template import Template
 from irisfuse.core.values import Floats, Grey, Texture, Unit
@@ -82,12 +82,7 @@ def _probes(model: Model, texture: Texture, unit: Unit) -> dict[Unit, Template]:
 
 def pair_evidence(model: Model, new: Sequence[NewSample], unit: Unit, bank: Bank) -> Floats:
     """(new, references): the evidence of each pair alone, taking both for eyes of `unit`."""
-    probes = [sample.probes[unit] for sample in new]
-    parts = bank.compare(probes).values()
-    scores = np.stack([part.score.ravel() for part in parts], axis=1)
-    coverage = np.stack([part.coverage.ravel() for part in parts], axis=1)
-    evidence = model.evidence(sources_of({unit: scores}), sources_of({unit: coverage}))
-    return evidence.reshape(len(new), bank.size)
+    return model.pair_evidence([sample.probes[unit] for sample in new], unit, bank)
 
 
 def reachable(model: Model, unit: Unit, rate: float) -> float:

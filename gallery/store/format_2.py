@@ -44,6 +44,9 @@ _TABLES = (
         checksum INTEGER NOT NULL, PRIMARY KEY (sample, earlier)
     ) WITHOUT ROWID""",
     "CREATE INDEX {}.duplicates_by_earlier ON duplicates (earlier)",
+    """CREATE TABLE {}.inflation (
+        state INTEGER NOT NULL, inflation REAL NOT NULL, checksum INTEGER NOT NULL
+    )""",
     """CREATE TABLE {}.removed (
         id INTEGER PRIMARY KEY, marks BLOB NOT NULL, checksum INTEGER NOT NULL
     )""",

@@ -6,12 +6,18 @@ import secrets
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from irisfuse.core.errors import DamageError, GalleryError, ModelError, PluginError
+from irisfuse.core.errors import (
+    DamageError,
+    GalleryError,
+    ModelError,
+    PluginError,
+    SharedPatternError,
+)
 from irisfuse.core.values import UNITS
 from irisfuse.core.writing import is_gallery
 from irisfuse.gallery.store import connection, migrations
@@ -34,16 +40,17 @@ class CheckReport:
     """How many samples belong to subjects who are wholly sound."""
     problems: tuple[str, ...]
     code: str | None = None
-    """`damaged`, the code of the error that keeps a sound model from loading, or None."""
+    """`damaged`, `shared_pattern`, the code of the error that keeps a sound model from loading, or
+    None."""
 
     def __bool__(self) -> bool:
         return self.ok
 
 
-def check(path: Path) -> CheckReport:
-    """Reads everything, builds the model, and changes nothing."""
+def check(path: Path, examine: Callable[[Store], None]) -> CheckReport:
+    """Reads everything and changes nothing. If all is sound, `examine` may still raise an error."""
     with existing(path) as (db, _):
-        return _checked(db, path, build_model=True)
+        return _checked(db, path, examine)
 
 
 def back_up(path: Path, target: Path) -> None:
@@ -55,7 +62,7 @@ def back_up(path: Path, target: Path) -> None:
             db.backup(copy, pages=_PAGES_A_STEP, progress=lambda *_: None)
         # The copy is checked, which holds up no decision and also vouches for what was written.
         with connection.opened(draft) as (copy, _):
-            report = _checked(copy, draft, build_model=False)
+            report = _checked(copy, draft, examine=lambda _: None)
         if not report:
             raise DamageError(
                 f"{path}: damaged: {report.problems[0]}. No backup was made: keep the earlier "
@@ -109,7 +116,7 @@ def _name_unless_taken(draft: Path, target: Path) -> None:
             os.close(folder)
 
 
-def _checked(db: Connection, path: Path, build_model: bool) -> CheckReport:
+def _checked(db: Connection, path: Path, examine: Callable[[Store], None]) -> CheckReport:
     store, problems = Store(db, path), list[str]()
     try:
         db.execute("DELETE FROM blocks WHERE 0")  # changes nothing, but asks for leave to write
@@ -118,7 +125,7 @@ def _checked(db: Connection, path: Path, build_model: bool) -> CheckReport:
             problems.append("its header has changed, and forbids writing")
         elif connection.code_of(error) == sqlite3.SQLITE_BUSY:
             raise
-    people = samples = 0
+    people, samples, code = 0, 0, DamageError.code
     with _noting(problems), db.reading():
         migrations.migrate_in_memory(db)
         with _noting(problems):
@@ -135,13 +142,13 @@ def _checked(db: Connection, path: Path, build_model: bool) -> CheckReport:
             with _noting(problems):
                 read()
         people, samples = _check_subjects(store, problems)
-    code = DamageError.code if problems else None
-    if build_model and not problems:
         try:
-            store.settings.model()
-        except (ModelError, PluginError) as error:
+            if not problems:
+                examine(store)
+        except (ModelError, PluginError, SharedPatternError) as error:
             problems, code = [str(error)], error.code
-    return CheckReport(not problems, people, samples, tuple(problems[:_MAX_PROBLEMS]), code)
+    listed = tuple(problems[:_MAX_PROBLEMS])
+    return CheckReport(not problems, people, samples, listed, code if problems else None)
 
 
 def _check_subjects(store: Store, problems: list[str]) -> tuple[int, int]:

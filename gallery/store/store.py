@@ -12,6 +12,7 @@ from irisfuse.gallery.store import connection, migrations
 from irisfuse.gallery.store.connection import Connection
 from irisfuse.gallery.store.tables.blocks import BlockTable
 from irisfuse.gallery.store.tables.duplicates import DuplicateTable
+from irisfuse.gallery.store.tables.inflation import InflationTable
 from irisfuse.gallery.store.tables.log import LogTable
 from irisfuse.gallery.store.tables.removed import RemovedImages
 from irisfuse.gallery.store.tables.samples import SampleContent, SampleTable
@@ -36,6 +37,7 @@ class Store:
         self.samples = SampleTable(db)
         self.blocks = BlockTable(db)
         self.duplicates = DuplicateTable(db)
+        self.inflation = InflationTable(db)
         self.removed_images = RemovedImages(db)
         self.log = LogTable(db)
 

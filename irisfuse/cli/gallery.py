@@ -86,9 +86,10 @@ def backup(file: Path, gallery: Gallery, as_json: bool) -> None:
 @options.as_json
 @click.pass_context
 def check(ctx: click.Context, gallery: Gallery, as_json: bool) -> None:
-    """Look for damage. Exits 2 if there is any."""
+    """Look for damage, and for a pattern that the camera adds. Exits 2 if there is either."""
     report = gallery.check()
-    failure = f"{gallery.path}: the check failed. If the file is damaged, restore a backup."
+    remedy = "Restore a backup." if report.code == "damaged" else "The file itself is sound."
+    failure = f"{gallery.path}: the check failed. {remedy}"
     if as_json:
         say_json(asdict(report) | ({} if report else {"error": failure, "code": report.code}))
     elif report:

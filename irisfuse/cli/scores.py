@@ -61,6 +61,8 @@ def score(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     with progress_bars() as progress:
         done = scoring.score(dataset, out, progress=progress, **settings)
     list_left_out(done.failures, done.skipped)
+    for note in done.notes:
+        warn(note)
     if as_json:
         say_json(asdict(done))
         return

@@ -6,7 +6,7 @@ from irisfuse.core.runtime.compiled import worth_compiling
 from irisfuse.core.values import Array
 
 _SECONDS_PER_CALL, _SECONDS_PER_WORD = 4e-5, 1.2e-9
-_BLOCK = 8  # references, whose intermediate arrays stay in the cache
+_BLOCK_WORDS = 120_000  # so that the intermediate arrays stay in the cache
 
 
 def is_small(probe: Array, references: Array) -> bool:
@@ -17,9 +17,9 @@ def is_small(probe: Array, references: Array) -> bool:
 def scan_uncompiled(probe: Array, references: Array, weigh: bool, out: Array) -> None:
     """Fill the first columns of `out` with exactly what the compiled kernels would put there."""
     differing, compared = np.zeros((2, len(references), len(probe)), np.int32)
-    masked = probe.shape[1] == 2
-    for start in range(0, len(references), _BLOCK):
-        rows = slice(start, start + _BLOCK)
+    masked, block = probe.shape[1] == 2, max(_BLOCK_WORDS // probe.size, 1)
+    for start in range(0, len(references), block):
+        rows = slice(start, start + block)
         unequal = probe[:, 0] ^ references[rows, None, 0]
         if masked:
             both = probe[:, 1] & references[rows, None, 1]

@@ -69,6 +69,15 @@ class SubjectTable:
         query = "SELECT id FROM subjects UNION SELECT subject FROM names WHERE subject IS NOT NULL"
         return [key for (key,) in self._db.execute(query)]
 
+    def last_key(self) -> int:
+        """The highest key of an enrolled subject, or 0."""
+        return int(self._db.execute("SELECT ifnull(max(id), 0) FROM subjects").fetchone()[0])
+
+    def keys_from(self, starts: Sequence[int]) -> list[int]:
+        """The first enrolled subject's key at or after each of `starts`, each once, unchecked."""
+        query = "SELECT id FROM subjects WHERE id >= ? ORDER BY id LIMIT 1"
+        return sorted({key for start in starts for (key,) in self._db.execute(query, (start,))})
+
     def __iter__(self) -> Iterator[StoredSubject]:
         names = self._db.execute("SELECT * FROM names WHERE subject IS NOT NULL ORDER BY subject")
         rows = self._db.execute("SELECT * FROM subjects ORDER BY id")

@@ -58,7 +58,7 @@ class References:
     ) -> list[Self]:
         """Encode the samples for each scorer. The canary stands in for a missing texture."""
         raws = zip(*(scorer.textures_of(samples) for scorer in scorers), strict=True)
-        encode = partial(_templates, [replace(scorer, textures={}) for scorer in scorers], False)
+        encode = partial(_templates, [replace(scorer, textures={}) for scorer in scorers], None)
         made, sides = list(process_map(encode, raws, workers, len(samples), _TILE_PROBES)), []
         for at, scorer in enumerate(scorers):
             pipeline, unit, templates = scorer.pipeline, scorer.unit, [row[at] for row in made]
@@ -69,6 +69,12 @@ class References:
             shown = np.array([unit in sample.photos for sample in samples], bool)
             sides.append(cls(pipeline, unit, bank, shown, np.array([*map(bool, templates)], bool)))
         return sides
+
+    def encoded(self, row: int) -> Encoded:
+        """The codes that one sample's reference holds."""
+        assert self.bank and self.bank.records is not None
+        stored = self.pipeline.forms[self.unit].filled(self.bank.records[row])
+        return self.pipeline.encoded_in(stored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +93,19 @@ def all_pairs(
     subjects: Array | None = None,
     workers: Workers = None,
     progress: Progress = silent,
+    sides: Sequence[References] | None = None,
 ) -> Iterator[Pairs]:
     """Compare each sample with all before it, and yield the scores a tile at a time.
 
     The tiles are the same for any number of workers. The sources are the scorers' parts, in order.
-    `subjects` holds the number of each sample's subject.
+    `subjects` holds the number of each sample's subject, and `sides` the scorers' references if
+    they have been made already.
     """
     owners = numbered(sample.subject for sample in samples) if subjects is None else subjects
     if isinstance(workers, Cluster):
         for scorer in scorers:
             workers.check_plugins(scorer.pipeline)
-    sides = References.of(scorers, samples, threads_of(workers))
+    sides = sides or References.of(scorers, samples, threads_of(workers))
 
     def tile(start: int) -> Tile:
         probes = samples[start : start + step]
@@ -119,7 +127,8 @@ def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pair
     earlier = np.tri(tile.stop - tile.start, tile.stop, tile.start - 1, dtype=bool)
     probe, reference = np.nonzero(earlier)
     samples = np.stack([reference, probe + tile.start], axis=1, dtype=np.int32)
-    made = [_templates(sides, True, raws) for raws in zip(*tile.textures, strict=True)]
+    rows = enumerate(zip(*tile.textures, strict=True), tile.start)
+    made = [_templates(sides, row, raws) for row, raws in rows]
     planes = np.concatenate(
         [_planes(side, tile, [row[at] for row in made]) for at, side in enumerate(sides)], axis=1
     )
@@ -143,9 +152,12 @@ def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) 
 
 
 def _templates(
-    makers: Sequence[PairScorer | References], as_probe: bool, raws: Sequence[RawTexture | None]
+    makers: Sequence[PairScorer | References], row: int | None, raws: Sequence[RawTexture | None]
 ) -> list[Template | None]:
-    """Make one sample's template for each maker, encoding a shared texture only once."""
+    """Make one sample's template for each maker, encoding a shared texture only once.
+
+    Scorers make its references. Given the sample's `row`, those references make its probes.
+    """
     work: dict[tuple[RawTexture, RubberSheet], tuple[Texture, Encoded]] = {}
 
     def template(maker: PairScorer | References, raw: RawTexture) -> Template:
@@ -153,6 +165,9 @@ def _templates(
         if (raw, sheet) not in work:
             work[raw, sheet] = raw.corrected(sheet), {}
         texture, encoded = work[raw, sheet]
-        return (pipeline.probe if as_probe else pipeline.reference)(texture, maker.unit, encoded)
+        if row is None or isinstance(maker, PairScorer):
+            return pipeline.reference(texture, maker.unit, encoded)
+        encoded.update(maker.encoded(row))
+        return pipeline.probe(texture, maker.unit, encoded)
 
     return [template(m, raw) if raw else None for m, raw in zip(makers, raws, strict=True)]

@@ -1,0 +1,87 @@
+"""Whether the strangers before one camera score higher than the calibration allows, and how much.
+
+Calibration assumes that two people's images have nothing in common. A pattern that they share,
+such as a brand of lens or a flaw of the camera, breaks that. It shows as too many pairs that come
+near to matching. One eye under two ids is no such pattern: it matches outright, and only its twin.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from irisfuse.core.values import Bools, Floats
+
+T = TypeVar("T")
+
+COHORT = 200
+"""How many eyes of each side are enough to check."""
+
+ADVICE = (
+    "Different people's eyes score far higher here than chance allows: this camera adds the same "
+    "pattern to every image, or many people wear the same patterned lens. Scores are lowered to "
+    "keep strangers out, which turns owners away too. Clean the camera, shade it from reflections, "
+    "have lenses taken out, and capture the images again."
+)
+
+_NEAR = (2, 3)
+_OUTRIGHT = 6
+_FEWEST_PAIRS = 3
+_FALSE_ALARM_RATE = 1e-5
+_HIGHEST_SHARE, _FEWEST_HIGHEST = 0.005, 5
+
+
+def cohort_of(eyes: Sequence[T]) -> list[T]:
+    """Up to `COHORT` of the eyes: half are the last ones, and half are spread over the rest."""
+    half = COHORT // 2
+    if len(eyes) <= COHORT:
+        return list(eyes)
+    spread = np.linspace(0, len(eyes) - half - 1, half).astype(int).tolist()
+    return [*(eyes[at] for at in spread), *eyes[-half:]]
+
+
+def inflation_of(cohorts: Sequence[Floats], chance: float) -> float:
+    """How many times too high strangers' evidence is, or 1 if it fits the calibration.
+
+    Each cohort is a square matrix of the evidence between different eyes, of which the part below
+    the diagonal counts. `chance` is the share of the promised rate that these pairs may reach by
+    luck: less than 1 if they were compared at fewer rotations than a probe is.
+    """
+    pairs = [_pairs(evidence) for evidence in cohorts if len(evidence) > 1]
+    if not pairs:
+        return 1.0
+    evidence, twins = map(np.concatenate, zip(*pairs, strict=True))
+    if not _contradicts_calibration(evidence[~twins], chance):
+        return 1.0
+    order = np.argsort(-evidence)
+    ranks = np.flatnonzero(~twins[order])[: max(int(_HIGHEST_SHARE * len(order)), _FEWEST_HIGHEST)]
+    due = np.maximum(np.log10(len(order) / (ranks + 1)), 1)
+    return float(np.max(evidence[order[ranks]] / due, initial=1.0))
+
+
+def _pairs(evidence: Floats) -> tuple[Floats, Bools]:
+    """Each pair's evidence, and whether the two are each other's best match."""
+    below = np.tri(len(evidence), k=-1, dtype=bool)
+    whole = np.where(below, evidence, evidence.T)
+    np.fill_diagonal(whole, -1)
+    is_best = whole.argmax(axis=1)[:, None] == np.arange(len(whole))
+    return evidence[below], (is_best & is_best.T)[below]
+
+
+def _contradicts_calibration(evidence: Floats, chance: float) -> bool:
+    """Whether more pairs come near to matching than was promised, and than luck can explain."""
+    for level in _NEAR:
+        near = int(np.count_nonzero((evidence >= level) & (evidence < _OUTRIGHT)))
+        promised = len(evidence) * 10.0**-level
+        if near >= max(promised, _FEWEST_PAIRS) and _is_unlikely(near, chance * promised):
+            return True
+    return False
+
+
+def _is_unlikely(count: int, mean: float) -> bool:
+    """Whether a Poisson count is at least so high less often than the false alarm rate."""
+    if count <= mean:
+        return False
+    first_term = math.exp(count * math.log(mean) - mean - math.lgamma(count + 1))
+    return first_term / (1 - mean / (count + 1)) < _FALSE_ALARM_RATE

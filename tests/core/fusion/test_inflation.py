@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from irisfuse.core.fusion.inflation import COHORT, cohort_of, inflation_of
+
+
+def strangers(eyes, seed=0):
+    """Evidence that keeps exactly to its promise: one pair in 10 ** k reaches k."""
+    return -np.log10(np.random.default_rng(seed).random((eyes, eyes)))
+
+
+@pytest.mark.parametrize("eyes", [0, 1, 2, 5, 20, 200])
+def test_calibrated_strangers_are_left_alone(eyes):
+    assert all(inflation_of([strangers(eyes, seed)], 1) == 1 for seed in range(50))
+
+
+@pytest.mark.parametrize("factor", [1.5, 2, 4])
+@pytest.mark.parametrize("eyes", [50, 200])
+def test_inflated_evidence_is_brought_back_to_its_promise(eyes, factor):
+    for seed in range(10):
+        assert factor <= inflation_of([factor * strangers(eyes, seed)], 1 / 7) * 1.1 < 1.7 * factor
+
+
+@pytest.mark.parametrize("score", [3, 5, 30])
+def test_people_under_two_ids_are_not_taken_for_a_pattern(score):
+    evidence = strangers(60) / 2
+    evidence[np.arange(30, 60), np.arange(30)] = score
+    assert inflation_of([evidence], 1 / 7) == 1
+
+
+def test_one_eye_under_many_ids_is_not_taken_for_a_pattern():
+    evidence = strangers(60) / 2
+    evidence[:20, :20] = 25
+    assert inflation_of([evidence], 1 / 7) == 1
+
+
+def test_a_cohort_has_the_newest_eyes_and_some_of_all_others():
+    assert cohort_of(range(7)) == list(range(7))
+    chosen = cohort_of(range(10**6))
+    assert len(set(chosen)) == COHORT and chosen[0] == 0
+    assert chosen[COHORT // 2 :] == list(range(10**6 - COHORT // 2, 10**6))
