@@ -1,0 +1,1 @@
+"""Readers of the standard records that ID systems exchange iris images in."""
