@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Self, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ from irisfuse.core.extension.checked import (
     checked_segmentation,
 )
 from irisfuse.core.extension.contracts import Component, Encoder, Matcher, Segmenter, TemplateFuser
-from irisfuse.core.imaging.images import ImageSource, image_name, read_image
+from irisfuse.core.imaging.images import ImageSource, read_frame
 from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
 from irisfuse.core.matching.redundancy import slope_bits
 from irisfuse.core.matching.rotations import shaped, turned_codes
@@ -175,15 +174,19 @@ class Pipeline:
         return self.learns or not all(scorer.has_kernel for scorer in self.scorers.values())
 
     @one_blas_thread
-    def capture(self, source: ImageSource, role: str = "image") -> Capture:
+    def capture(
+        self, source: ImageSource, role: str = "image", unit: Unit | None = None
+    ) -> Capture:
         """Read an image, find its iris and unwrap it.
 
         Parameters
         ----------
         source
-            A path, or a (height, width) array.
+            Anything that `read_image` takes.
         role
-            What errors call an array, which has no name of its own.
+            What errors call a source that has no name of its own, such as an array.
+        unit
+            The eye that is wanted. It matters only if the source names its eyes.
 
         Raises
         ------
@@ -192,8 +195,8 @@ class Pipeline:
         UnusableImageError
             If it has no iris to compare.
         """
-        image, name = read_image(source, role), image_name(source, role)
-        path = None if isinstance(source, np.ndarray) else Path(source)
+        frame = read_frame(source, role, unit)
+        image, name, path = frame.image, frame.name, frame.path
         sheet, screen = self.recipe.sheet, MASKS[self.stages.masks]
         try:
             segmentation = checked_segmentation(self.segmenter, image, path)

@@ -21,7 +21,7 @@ def compare(
     Parameters
     ----------
     reference, probe
-        Paths of image files, or arrays as `read_image` takes them.
+        Paths, bytes, binary files, PIL images or arrays, as `read_image` takes them.
     unit
         Which eye both show. It matters only to a model that was fitted for each eye.
     model
@@ -50,7 +50,7 @@ def inspect(image: ImageSource, *, model: ModelSource = None) -> Inspection:
     Parameters
     ----------
     image
-        The path of an image file, or an array as `read_image` takes it.
+        A path, bytes, a binary file, a PIL image or an array, as `read_image` takes it.
     model
         Anything that `open_model` takes. By default, the shipped model.
 
