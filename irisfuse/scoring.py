@@ -60,6 +60,7 @@ def score(
     dataset: DatasetSource,
     out: str | Path,
     *,
+    pattern: str | None = None,
     unit: Unit | None = None,
     model: ModelSource = None,
     fmr: float = DEFAULT_FMR,
@@ -75,6 +76,8 @@ def score(
         A folder of images, a CSV manifest, or a `Dataset`.
     out
         The CSV file to write. It gets one row for each unordered pair.
+    pattern
+        How a folder's paths tell their labels, as for `open_dataset`.
     unit
         Score this eye only. By default, left is paired with left and right with right.
     model
@@ -100,7 +103,7 @@ def score(
     """
     import polars as pl
 
-    data, chosen = open_dataset(dataset), open_model(model)
+    data, chosen = open_dataset(dataset, pattern), open_model(model)
     threshold = chosen.threshold(fmr)
     by_unit = {u: [p for p in data.photos if p.unit == u] for u in UNITS if unit in (None, u)}
     if all(len(photos) < 2 for photos in by_unit.values()):

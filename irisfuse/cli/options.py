@@ -24,6 +24,11 @@ fmr = click.option(
     show_default=True,
     help="The false match rate to allow, as a fraction.",
 )
+pattern = click.option(
+    "--pattern",
+    help="How a folder's paths tell their labels, such as '{subject}_{sample}_{unit}.png'. "
+    "Default: the known layouts.",
+)
 
 _QUOTED = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
 

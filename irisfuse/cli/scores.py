@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from irisfuse.cli import options
 from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
+
+if TYPE_CHECKING:
+    from irisfuse.datasets import DatasetSource
 
 workers_option = click.option(
     "--workers", type=click.IntRange(1), help="Cores to use. Default: all of them."
@@ -33,6 +36,17 @@ failure_codes_option = click.option(
 )
 
 
+def understood(dataset: Path, pattern: str | None) -> "DatasetSource":
+    """List a folder, and say on stderr how it was understood before the long work starts."""
+    from irisfuse.datasets import open_dataset
+
+    if pattern is None and not dataset.is_dir():
+        return dataset
+    listed = open_dataset(dataset, pattern)
+    warn(listed.reading)
+    return listed
+
+
 def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> None:
     """Print a line on stderr for each image that gave no template."""
     for path, reason in skipped.items():
@@ -44,6 +58,7 @@ def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> No
 @click.command()
 @click.argument("dataset", type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, help="The CSV file to write.")
+@options.pattern
 @click.option(
     "--unit",
     type=click.Choice(["left", "right"], case_sensitive=False),
@@ -54,12 +69,13 @@ def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> No
 @workers_option
 @scheduler_option
 @options.as_json
-def score(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
+def score(dataset: Path, out: Path, pattern: str | None, as_json: bool, **settings: Any) -> None:
     """Score every pair of images of the same eye side. A failed image matches nothing."""
     from irisfuse import scoring
 
+    source = understood(dataset, pattern)
     with progress_bars() as progress:
-        done = scoring.score(dataset, out, progress=progress, **settings)
+        done = scoring.score(source, out, progress=progress, **settings)
     list_left_out(done.failures, done.skipped)
     for note in done.notes:
         warn(note)

@@ -13,6 +13,7 @@ from irisfuse.cli.scores import (
     list_left_out,
     scheduler_option,
     targets_option,
+    understood,
     workers_option,
 )
 
@@ -34,12 +35,13 @@ _export = click.option(
     help="What to compare. Default: multi-unit, or selective-bits if there are only left eyes.",
 )
 @_out
+@options.pattern
 @click.option("--seed", type=click.IntRange(0), help="In place of the protocol's.")
 @click.option(
     "--different-sessions",
     is_flag=True,
     default=None,
-    help="Pair only images from different sessions, as a manifest gives them.",
+    help="Pair only images from different sessions, as a manifest or a pattern gives them.",
 )
 @click.option(
     "--cache/--no-cache",
@@ -52,12 +54,13 @@ _export = click.option(
 @workers_option
 @scheduler_option
 @options.as_json
-def study(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
+def study(dataset: Path, out: Path, pattern: str | None, as_json: bool, **settings: Any) -> None:
     """Compare segmenters, encoders and fusion rules on a data set's images."""
     from irisfuse.study.image_study import run_study
 
+    source = understood(dataset, pattern)
     with progress_bars() as progress:
-        found = run_study(dataset, out=out, progress=progress, **settings)
+        found = run_study(source, out=out, progress=progress, **settings)
     _show(found, out, as_json)
 
 

@@ -6,7 +6,7 @@ import click
 
 from irisfuse.cli import options
 from irisfuse.cli.output import progress_bars, say, say_json, warn
-from irisfuse.cli.scores import list_left_out, workers_option
+from irisfuse.cli.scores import list_left_out, understood, workers_option
 
 _TOLERABLE_FNMR = 0.2
 
@@ -15,18 +15,26 @@ _TOLERABLE_FNMR = 0.2
 @click.argument("dataset", type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, help="The model file to write.")
 @click.option("--recipe", type=options.PATH, help="A TOML recipe. Default: the shipped model's.")
+@options.pattern
 @click.option("--seed", type=click.IntRange(0), default=0, help="Chooses the subjects that fit.")
 @workers_option
 @options.as_json
 def train(
-    dataset: Path, out: Path, recipe: Path | None, seed: int, workers: int | None, as_json: bool
+    dataset: Path,
+    out: Path,
+    recipe: Path | None,
+    pattern: str | None,
+    seed: int,
+    workers: int | None,
+    as_json: bool,
 ) -> None:
     """Fit a recipe on some subjects of a data set, and calibrate it on the others."""
     from irisfuse.core.model import DEFAULT_FMR, PATTERNS
     from irisfuse.study.training.train import train as train_model
 
+    source = understood(dataset, pattern)
     with progress_bars() as progress:
-        made = train_model(dataset, recipe, out, seed=seed, workers=workers, progress=progress)
+        made = train_model(source, recipe, out, seed=seed, workers=workers, progress=progress)
     list_left_out(made.failures, made.skipped)
     for units in PATTERNS:
         if units not in made.model.calibration:

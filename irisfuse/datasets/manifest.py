@@ -1,36 +1,41 @@
 """Data sets listed in a CSV with the columns path, subject and unit."""
 
+import unicodedata
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.tables import read_table
-from irisfuse.datasets.dataset import UNIT_NAMES, Dataset, Photo
+from irisfuse.datasets.dataset import UNIT_NAMES, Dataset, Photo, check_sides, photos_in
 
 _REQUIRED = ("path", "subject", "unit")
 
 
 def read_manifest(file: Path) -> Dataset:
     """Read a manifest. Its paths start from its own folder. `sample` and `session` are optional."""
-    photos: dict[Path, Photo] = {}
+    photos: dict[object, Photo] = {}
     for line, row in read_table(file, _REQUIRED):
-        photo = _photo(row, file, line)
-        if photo.file in photos:
-            raise InputError(f"{file}, line {line}: {photo.path} is listed twice.")
-        photos[photo.file] = photo
+        for photo in _photos(row, file, line):
+            if photos.setdefault(photo.file, photo) is not photo:
+                raise InputError(f"{file}, line {line}: {photo.path} is listed twice.")
     if not photos:
         raise InputError(f"{file}: no images are listed below the header.")
+    check_sides(list(photos.values()), file)
     return Dataset(file.stem, tuple(photos.values()))
 
 
-def _photo(row: dict[str, str], file: Path, line: int) -> Photo:
+def _photos(row: dict[str, str], file: Path, line: int) -> list[Photo]:
     for column in _REQUIRED:
         if not row.get(column):
             raise InputError(f"{file}, line {line}: the {column} is empty.")
     unit = UNIT_NAMES.get(row["unit"].lower())
-    if unit is None:
-        raise InputError(f"{file}, line {line}: the unit is {row['unit']!r}, not left or right.")
+    if unit is None and row["unit"].lower() != "unknown":
+        raise InputError(
+            f"{file}, line {line}: the unit is {row['unit']!r}, not left, right or unknown."
+        )
     if "\0" in row["path"]:
         raise InputError(f"{file}, line {line}: the path holds a zero byte.")
     image = file.parent / row["path"].replace("\\", "/")
-    sample, session = row.get("sample") or None, row.get("session") or None
-    return Photo(row["path"], image, row["subject"], unit, sample, session)
+    subject, sample, session = (
+        unicodedata.normalize("NFC", row.get(key, "")) for key in ("subject", "sample", "session")
+    )
+    return photos_in(row["path"], image, subject, unit, sample or None, session or None)

@@ -37,6 +37,7 @@ def run_study(
     protocol: Protocol | str | Path | None = None,
     out: str | Path | None = None,
     *,
+    pattern: str | None = None,
     seed: int | None = None,
     different_sessions: bool | None = None,
     cache: bool = True,
@@ -59,6 +60,8 @@ def run_study(
     out
         A folder for report.html, results.json, the tables and the figures. Without it nothing is
         written.
+    pattern
+        How a folder's paths tell their labels, as for `open_dataset`.
     seed, different_sessions
         If given, they replace the protocol's.
     cache
@@ -86,7 +89,7 @@ def run_study(
     InputError
         If the protocol has a mistake, or the data set is too small for it.
     """
-    data = open_dataset(dataset)
+    data = open_dataset(dataset, pattern)
     if not isinstance(protocol, Protocol):
         both = {photo.unit for photo in data.photos} == set(UNITS)
         protocol = Protocol.open(protocol or ("multi-unit" if both else "selective-bits"))

@@ -20,6 +20,7 @@ def read(tmp_path, text):
         CLEAN.replace(",", ", ").replace("path, subject, unit", 'PATH, "Subject", Unit'),
         "Our eyes,,\n,,\n" + CLEAN.replace("\n", "\n\n") + ",,\n",
         CLEAN.replace("/", "\\").replace("left", "OS").replace("right", "R"),
+        CLEAN.replace("Å", "A\u030a"),
     ],
 )
 def test_a_manifest_reads_the_same_however_it_is_saved(tmp_path, text):
@@ -37,9 +38,17 @@ def test_a_manifest_reads_the_same_however_it_is_saved(tmp_path, text):
         (CLEAN.replace("007", "0,7"), "line 2: more cells"),
         (CLEAN.replace("Åsa", '"Åsa'), "line 3"),
         (CLEAN.encode("cp1252"), "UTF-8"),
+        (CLEAN + "c.png,007,unknown", "the side of c.png is unknown"),
         ("path,subject,unit\n", "no images"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_a_side_may_be_unknown(tmp_path):
+    (tmp_path / "m.csv").write_text("path,subject,unit\na.png,1,Unknown\nb.png,2,right")
+    assert [photo.side_known for photo in open_dataset(tmp_path / "m.csv").photos] == [False, True]
+    with pytest.raises(InputError, match="a pattern is for a folder"):
+        open_dataset(tmp_path / "m.csv", "{subject}")

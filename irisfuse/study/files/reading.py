@@ -1,5 +1,6 @@
 """One score file in any layout, as a table of checked rows."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -137,7 +138,7 @@ def _table(path: Path, layout: Layout, labelled: bool) -> pl.LazyFrame:
 
 def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
     """Read a matrix, which has a row for each subject's reference and a column for each probe."""
-    ids = {f"column {at}": cell for at, cell in enumerate(layout.first) if at and cell}
+    ids = {f"column {at}": _composed(cell) for at, cell in enumerate(layout.first) if at and cell}
     if len(set(ids.values())) < len(ids):
         raise InputError(f"{path}, line {layout.start + 1}: two columns have the same subject id.")
     wanted = {"reference_subject": 0} | {name: int(name.split()[1]) for name in ids}
@@ -146,9 +147,15 @@ def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
     return long.select("line", "reference_subject", probe_subject=probes, score="value")
 
 
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
 def _unmatched(path: Path, rows: pl.DataFrame) -> list[str]:
     """Note the ids that a matrix has on one side only, or raise an error if they look mistyped."""
-    down, across = ({name.removesuffix(JOINT) for name in rows[side].unique()} for side in _SIDES)
+    down, across = (
+        {_composed(name.removesuffix(JOINT)) for name in rows[side].unique()} for side in _SIDES
+    )
     if not (alone := sorted(down ^ across)):
         return []
     if len(down) == len(across):

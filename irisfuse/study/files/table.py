@@ -1,5 +1,6 @@
 """Score files side by side, joined by the ids of the reference and the probe."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -62,7 +63,7 @@ def _samples(files: Sequence[ScoreFile], unordered: bool) -> tuple[list[str], Ar
     spelt = [{side: file.rows[side].unique() for side in sides} for file in files]
 
     def identity(side: str, name: str) -> tuple[str, bool]:
-        subject, own = name.split(JOINT, 1)
+        subject, own = unicodedata.normalize("NFC", name).split(JOINT, 1)
         return subject + JOINT + own.replace("\\", "/"), sides[side]
 
     def place(sample: tuple[str, bool]) -> tuple[object, ...]:

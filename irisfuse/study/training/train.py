@@ -52,6 +52,7 @@ def train(
     recipe: Recipe | str | Path | None = None,
     out: str | Path | None = None,
     *,
+    pattern: str | None = None,
     seed: int = 0,
     workers: int | None = None,
     progress: Progress = silent,
@@ -68,6 +69,8 @@ def train(
         A `Recipe`, or the path of a TOML recipe. By default, that of the shipped model.
     out
         The model file to write, if one is wanted.
+    pattern
+        How a folder's paths tell their labels, as for `open_dataset`.
     seed
         Chooses which subjects fit.
     workers
@@ -88,7 +91,7 @@ def train(
     """
     chosen = Recipe.read(recipe) if isinstance(recipe, str | Path) else recipe or Recipe()
     pipeline, fuser = Pipeline.of(chosen), chosen.score_fuser.build(ScoreFuser)
-    data = open_dataset(dataset)
+    data = open_dataset(dataset, pattern)
     subjects = data.subjects
     count = round(_FITTING_SHARE * len(subjects)) * (pipeline.learns or learns(fuser))
     if len(subjects) - count < MIN_CALIBRATION_SUBJECTS:

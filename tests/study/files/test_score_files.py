@@ -101,3 +101,16 @@ def test_damaged_files_give_rates_or_a_message(write, form):
             assert "scores.csv" in str(error)
         else:
             assert 0 <= found.eer <= 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "reference_subject,probe_subject,score\n{0},{1},9\n{0},b,1\nb,{1},2\nb,b,8\n",
+        ",{1},b\n{0},9,1\nb,2,8\n",
+    ],
+)
+def test_the_unicode_spellings_of_an_id_are_one_subject(tmp_path, text):
+    (tmp_path / "s.csv").write_text(text.format("\u00c5sa", "A\u030asa"), "utf-8")
+    found = metrics(tmp_path / "s.csv")
+    assert (found.genuine, found.impostor, found.eer) == (2, 2, 0)
