@@ -24,11 +24,12 @@ from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scalings
 from irisfuse.core.matching.second_look import inner_bits
+from irisfuse.core.quality.foreign import without_foreign
 from irisfuse.core.quality.screening import Quality
 from irisfuse.core.recipe import Choice, Recipe, Versions
 from irisfuse.core.runtime.blas import one_blas_thread
 from irisfuse.core.stages import MASKS, REDUNDANCIES, SHEETS, Stages
-from irisfuse.core.template import Part, Template, VectorPart
+from irisfuse.core.template import Doubts, Part, Template, VectorPart
 from irisfuse.core.values import UNITS, Array, Code, Grey, IrisCode, Segmentation, Texture, Unit
 
 T = TypeVar("T")
@@ -201,6 +202,7 @@ class Pipeline:
         try:
             segmentation = checked_segmentation(self.segmenter, image, path)
             texture, quality = screen(image, segmentation, sheet.unwrap(image, segmentation))
+            texture = without_foreign(image, segmentation, texture)
         except UnusableImageError as error:
             error.source = name
             raise
@@ -229,10 +231,9 @@ class Pipeline:
             As for `reference`.
         """
         made = self._template(texture, self.recipe.shifts, self._template_fuser(unit), encoded)
-        marked = {
-            n: replace(made.bit_parts[n], inner=bits) for n, bits in self._inner[unit].items()
-        }
-        return Template({**made.parts, **marked})
+        if self.recipe.scale == "agreement":  # a plain Hamming distance stays plain
+            return made
+        return Template(made.parts, Doubts(self._inner[unit], texture.foreign))
 
     def encoded_in(self, reference: Template) -> Encoded:
         """The codes that a reference holds, so that a probe of its texture need not make them."""
@@ -324,9 +325,7 @@ class Pipeline:
 
     @cached_property
     def _inner(self) -> dict[Unit, dict[str, Array]]:
-        """The bits of each part that get a second look. A plain Hamming distance gets none."""
-        if self.recipe.scale != "significance":
-            return {unit: {} for unit in UNITS}
+        """For each unit and part, the bits that come from the inner iris."""
 
         def of(unit: Unit) -> dict[str, Array]:
             fuser = self._template_fuser(unit)

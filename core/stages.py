@@ -3,6 +3,9 @@
 Stored templates can't be converted, so a stage must never change what it gives. To improve one,
 add the new code to its table under the next number. Recipes then get the new version, and a model
 keeps the version that it was made with.
+
+The defences against shared patterns have no versions, since they must protect every gallery. They
+only hide bits and lower scores, so stored templates stay comparable.
 """
 
 from collections.abc import Mapping

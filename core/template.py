@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from irisfuse.core.values import Array, Floats, IrisCode
+from irisfuse.core.values import Array, Floats, Foreign, IrisCode
 
 WORD = np.dtype("<u8")
 
@@ -20,8 +20,6 @@ class Part:
     bit_count: int
     redundancy: float
     """How many of the bits carry one independent bit between them."""
-    inner: Array | None = None
-    """In a probe: (words,) the bits that come from the inner iris, which must agree too."""
 
     @classmethod
     def pack(cls, code: IrisCode, redundancy: float = 1.0) -> Self:
@@ -96,6 +94,15 @@ class VectorPart:
 
 
 @dataclass(frozen=True, eq=False)
+class Doubts:
+    """What the second look at a probe's high scores goes by."""
+
+    inner: Mapping[str, Array]
+    """For each part that has them: (words,) the bits that come from the inner iris."""
+    foreign: Foreign
+
+
+@dataclass(frozen=True, eq=False)
 class Template:
     """One eye's codes. A reference holds one rotation, and a probe all that are searched.
 
@@ -104,9 +111,12 @@ class Template:
     parts
         The codes, by the name of the encoder or template fuser that made each.
         `parts[name].unpack()` gives one as an `IrisCode` or a float array, a rotation a row.
+    doubts
+        Only a probe has them, and they are not stored.
     """
 
     parts: Mapping[str, Part | VectorPart]
+    doubts: Doubts | None = None
 
     @property
     def bit_parts(self) -> dict[str, Part]:

@@ -1,8 +1,8 @@
 """The values that the stages of the pipeline hand to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -121,6 +121,14 @@ class Segmentation:
     mask: Bools | None = None
 
 
+class Foreign(NamedTuple):
+    """The shares of an iris's detail that seem to come from something else, each from 0 to 1."""
+
+    lens: float = 0.0
+    reflection: float = 0.0
+    camera: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Texture:
     """The iris, unwrapped to a rectangle.
@@ -133,14 +141,18 @@ class Texture:
         (rows, columns) float32 grey levels, around 128 once the brightness is corrected.
     mask
         (rows, columns) booleans: True where the pixels show usable iris.
+    foreign
+        How much of its detail seems to come from a lens, a reflection or the camera.
     """
 
     pixels: Floats
     mask: Bools
+    foreign: Foreign = field(default_factory=Foreign)
 
     def turned(self, columns: int) -> "Texture":
         """Return the texture of the same iris turned clockwise by `columns`."""
-        return Texture(np.roll(self.pixels, columns, axis=1), np.roll(self.mask, columns, axis=1))
+        pixels, mask = np.roll(self.pixels, columns, axis=1), np.roll(self.mask, columns, axis=1)
+        return Texture(pixels, mask, self.foreign)
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ class Inspection(Capture):
     @cached_property
     def measures(self) -> dict[str, float]:
         """All quality measures by name, including the ones that only enrolment checks."""
-        return asdict(self.quality) | measures(self)
+        return asdict(self.quality) | measures(self) | self.texture.foreign._asdict()
 
     @property
     def enrolment_refusal(self) -> str | None:
@@ -76,7 +76,8 @@ class Inspection(Capture):
             f"  pupil    {circle.format(**summary['pupil'])}",
             f"  limbus   {circle.format(**summary['limbus'])}",
             f"  quality  {', '.join(quality[:6])},",
-            f"           {', '.join(quality[6:])}",
+            f"           {', '.join(quality[6:-3])}",
+            f"  foreign  {', '.join(quality[-3:])}",
             f"  enrol    {summary['enrolment_refusal'] or 'good enough'}",
         ]
 

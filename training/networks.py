@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, gap: int = 1) -> nn.Module:
+def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, gap: int = 1) -> nn.Module:
+    """A convolution, its normalisation and a rectifier."""
     convolution = nn.Conv2d(inputs, outputs, size, stride, gap * (size // 2), gap, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -39,12 +40,12 @@ def locator() -> UNet:
     """At a quarter of the frame's size: iris logit, offset to its centre (x, y), log radius."""
     return UNet(
         down=[
-            [_layer(1, 16, stride=2)],
-            [_layer(16, 32, stride=2)],
-            [_layer(32, 48, stride=2), _layer(48, 48)],
-            [_layer(48, 64, stride=2), _layer(64, 64), _layer(64, 48)],
+            [layer(1, 16, stride=2)],
+            [layer(16, 32, stride=2)],
+            [layer(32, 48, stride=2), layer(48, 48)],
+            [layer(48, 64, stride=2), layer(64, 64), layer(64, 48)],
         ],
-        up=[[_layer(48, 32)], [_layer(32, 16), nn.Conv2d(16, 4, 1)]],
+        up=[[layer(48, 32)], [layer(32, 16), nn.Conv2d(16, 4, 1)]],
     )
 
 
@@ -52,15 +53,15 @@ def outliner() -> UNet:
     """At half the crop's size: pupil logit, iris logit, and plain view for each of 2 x 2 pixels."""
     return UNet(
         down=[
-            [_layer(1, 16, stride=2), _layer(16, 16)],
-            [_layer(16, 32, stride=2), _layer(32, 32)],
-            [_layer(32, 48, stride=2), _layer(48, 48)],
-            [_layer(48, 64, stride=2), _layer(64, 64), _layer(64, 64, gap=2), _layer(64, 48)],
+            [layer(1, 16, stride=2), layer(16, 16)],
+            [layer(16, 32, stride=2), layer(32, 32)],
+            [layer(32, 48, stride=2), layer(48, 48)],
+            [layer(48, 64, stride=2), layer(64, 64), layer(64, 64, gap=2), layer(64, 48)],
         ],
         up=[
-            [_layer(48, 48), _layer(48, 32)],
-            [_layer(32, 32), _layer(32, 16, size=1)],
-            [_layer(16, 16), nn.Conv2d(16, 6, 1)],
+            [layer(48, 48), layer(48, 32)],
+            [layer(32, 32), layer(32, 16, size=1)],
+            [layer(16, 16), nn.Conv2d(16, 6, 1)],
         ],
     )
 

@@ -1,4 +1,4 @@
-"""Rendered training samples for the two networks of the `neural` segmenter."""
+"""Rendered training samples for the `neural` segmenter, and what other networks' samples share."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,10 +6,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from irises import varied_pattern
 from joblib import Parallel, delayed
 
 from irisfuse.core.values import Array, Contour, turn
-from irisfuse.datasets.rendered import Scene, render_eye
+from irisfuse.datasets.rendered import Scene
+from irisfuse.datasets.rendered.eye import photograph
 
 FRAME = 96
 """Side of the locator's input, in pixels."""
@@ -28,7 +30,7 @@ def frame_sample(seed: int) -> Sample:
     radius = float(np.exp(rng.uniform(np.log(11), np.log(90))))
     room = max(side / 2 / radius - 0.8, 0.25)
     offset = rng.uniform(-room, room, 2) * rng.uniform(0.4, 1)
-    scene = Scene.random(rng, rng.uniform(0.6, 1) ** 0.5, (side, side))
+    scene = hard_scene(rng, rng.uniform(0.6, 1) ** 0.5, side)
     scene = replace(scene, radius=radius, offset=tuple(offset), blur=scene.blur * radius / 100)
     kind = rng.choice(["eye", "shut", "elsewhere", "noise"], p=[0.88, 0.03, 0.05, 0.04])
     if kind == "shut":
@@ -36,12 +38,12 @@ def frame_sample(seed: int) -> Sample:
     elif kind == "elsewhere":
         away = (side / 2 / radius + 1.2) * rng.choice([-1, 1])
         scene = replace(scene, offset=(offset[0], away) if seed % 2 else (away, offset[1]))
-    eye = render_eye(seed, scene)
+    eye = photograph(varied_pattern(seed), scene)
     image, (x, y) = eye.image, eye.truth.limbus.centre
     if kind == "noise":
         coarse = rng.integers(0, 256, rng.integers(2, side // rng.choice([1, 4, 16]), 2), np.uint8)
         image = cv2.resize(coarse, (side, side), interpolation=int(rng.integers(3)))
-    image = _cut_edges(rng, image, (x, y), radius * rng.uniform(0.9, 3.5), chance=0.8)
+    image = cut_edges(rng, image, (x, y), radius * rng.uniform(0.9, 3.5), chance=0.8)
     image, _ = _cover(rng, image, (x, y), radius)
     found = ((x - 0.5) / 2, (y - 0.5) / 2, eye.truth.limbus.radius / 2 * (kind == "eye"))
     return _halved(image), np.array(found, np.float32)
@@ -51,15 +53,29 @@ def crop_sample(seed: int) -> Sample:
     """A close-up, its pupil and iris discs at half size, and where the eyeball is in plain view."""
     rng = np.random.default_rng([2, seed])
     radius = 2 * CROP_RADIUS * float(np.exp(rng.normal(0, 0.085)))
-    scene = Scene.random(rng, rng.uniform(0.5, 1) ** 0.4, (2 * CROP, 2 * CROP))
+    scene = hard_scene(rng, rng.uniform(0.5, 1) ** 0.4, 2 * CROP)
     scene = replace(scene, radius=radius, offset=tuple(rng.normal(0, 0.07, 2)))
-    eye = render_eye(seed, scene)
+    eye = photograph(varied_pattern(seed), scene)
     pupil, limbus, clear = eye.truth.pupil, eye.truth.limbus, np.asarray(eye.truth.mask)
-    image = _cut_edges(rng, eye.image, limbus.centre, radius * rng.uniform(0.7, 1.3), chance=0.2)
+    image = transmitted(rng, _coarsened(rng, eye.image))
+    image = cut_edges(rng, image, limbus.centre, radius * rng.uniform(0.7, 1.3), chance=0.2)
     image, covered = _cover(rng, image, limbus.centre, radius)
     clear = clear & ~covered
     discs = np.stack([_soft_disc(pupil, 2.0), _soft_disc(limbus, 3.0)])
     return _halved(image), discs, _halved(clear * np.uint8(255))
+
+
+def hard_scene(rng: np.random.Generator, difficulty: float, side: int) -> Scene:
+    """A random scene, now and then with a dark iris, a sideways look or a nearly shut eye."""
+    scene, uniform = Scene.random(rng, difficulty, (side, side)), rng.uniform
+    if rng.random() < 0.18:
+        scene = replace(scene, pigment=uniform(0.35, 0.92))
+    if rng.random() < 0.1:
+        scene = replace(scene, gaze=(uniform(-42, 42), uniform(-20, 20)))
+    if rng.random() < 0.18:
+        lids = {"upper_lid": uniform(-0.1, 0.45), "lower_lid": uniform(0.6, 1.1)}
+        scene = replace(scene, **lids, lashes=uniform(0.4, 1), rotation=rng.normal(0, 7))
+    return scene
 
 
 def rendered(make: Callable[[int], Sample], count: int, cache: Path) -> list[Array]:
@@ -70,6 +86,27 @@ def rendered(make: Callable[[int], Sample], count: int, cache: Path) -> list[Arr
         cache.mkdir(parents=True, exist_ok=True)
         np.savez(file, *(np.stack(field) for field in zip(*samples, strict=True)))
     return list(np.load(file).values())
+
+
+def transmitted(rng: np.random.Generator, image: Array) -> Array:
+    """Sometimes gives the image the marks of interlaced video, or of JPEG."""
+    if rng.random() < 0.12:
+        image = image.copy()
+        image[::2] = np.roll(image[::2], rng.integers(-2, 3), axis=1)
+    if rng.random() < 0.4:
+        packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(45, 95))])
+        image = np.asarray(cv2.imdecode(packed[1], cv2.IMREAD_GRAYSCALE))
+    return image
+
+
+def _coarsened(rng: np.random.Generator, image: Array) -> Array:
+    """Sometimes the image as a camera of far fewer pixels would show it."""
+    if rng.random() > 0.15:
+        return image
+    small = cv2.resize(
+        image, (int(len(image) / rng.uniform(2, 5)),) * 2, None, 0, 0, cv2.INTER_AREA
+    )
+    return cv2.resize(small, image.shape)
 
 
 def _halved(image: Array) -> Array:
@@ -100,7 +137,7 @@ def _cover(
     return np.where(covered, np.clip(flat, 0, 255).astype(np.uint8), image), covered
 
 
-def _cut_edges(
+def cut_edges(
     rng: np.random.Generator, image: Array, keep: tuple[float, float], reach: float, chance: float
 ) -> Array:
     """Sometimes ends the photograph early: its edge is then smeared outwards, or framed."""

@@ -1,5 +1,6 @@
 """Daugman's rubber sheet: the ring between pupil and limbus, unwrapped to a rectangle."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Literal
 
@@ -44,12 +45,12 @@ class RubberSheet(Settings):
         pixels, mask = texture.pixels, texture.mask
         if self.brightness == "blocks":
             light = cv2.resize(block_mean(pixels, 16), (self.columns, self.rows))
-            return Texture(pixels - light + NEUTRAL, mask)
+            return replace(texture, pixels=pixels - light + NEUTRAL)
         if self.brightness == "masked":
             weight = mask.astype(np.float32)
             window = (self.columns // 40 * 2 + 1, self.rows // 5 * 2 + 1)
             light = ring_mean(pixels * weight, window) / (ring_mean(weight, window) + 1e-4)
-            return Texture(NEUTRAL * (1 + weight * (pixels - light) / (light + 8)), mask)
+            return replace(texture, pixels=NEUTRAL * (1 + weight * (pixels - light) / (light + 8)))
         return texture
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from irisfuse.core.matching.comparison import BitComparison, Comparison, Index
+from irisfuse.core.matching.comparison import Comparison, Index
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.matching.second_look import look_again
 from irisfuse.core.template import Template
@@ -46,8 +46,7 @@ class Bank:
         stop = self.size if stop is None else min(stop, self.size)
         comparisons = {}
         for name, index in self.indexes.items():
-            parts: list[Any] = [probe.parts[name] for probe in probes]
-            found = comparisons[name] = index.search(parts, stop, workers)
-            if self.records is not None and isinstance(found, BitComparison):
-                look_again(found, parts, self.records[name]["words"])
+            comparisons[name] = index.search([probe.parts[name] for probe in probes], stop, workers)
+            if self.records is not None:
+                look_again(comparisons[name], name, probes, self.records)
         return comparisons

@@ -20,6 +20,7 @@ from irisfuse.core.extension.contracts import Segmenter
 from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.imaging.images import MAX_FILE_BYTES
 from irisfuse.core.pipeline import Pipeline
+from irisfuse.core.quality import foreign
 from irisfuse.core.writing import write_file
 from irisfuse.study.comparing.raw_texture import Captured, RawTexture
 from irisfuse.study.files.writing import replacing
@@ -69,7 +70,7 @@ def _load(entry: Path) -> Captured | None:
         with entry.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             if "failure" in arrays:
                 return str(arrays["failure"])
-            return RawTexture(arrays["pixels"], arrays["packed_mask"])
+            return RawTexture(arrays["pixels"], arrays["packed_mask"], arrays["foreign"])
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return None
 
@@ -90,6 +91,7 @@ def _maker(pipeline: Pipeline) -> str:
     segmenter, sheet = pipeline.segmenter, pipeline.recipe.sheet
     settings = (segmenter.name, segmenter.version, segmenter.model_dump_json(), cv2.__version__)
     digest = hashlib.sha256(repr((settings, sheet.model_dump(exclude={"brightness"}))).encode())
+    digest.update(pipeline.stages.model_dump_json().encode() + foreign.weights())
     for key, array in sorted(segmenter.state.items()):
         digest.update(key.encode() + np.asarray(array).tobytes())
     classes = [cls for cls in type(segmenter).__mro__ if issubclass(cls, Segmenter)]

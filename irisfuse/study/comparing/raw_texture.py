@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from irisfuse.core.imaging.sheet import RubberSheet
-from irisfuse.core.values import Array, Texture
+from irisfuse.core.values import Array, Foreign, Texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,18 +15,20 @@ class RawTexture:
 
     pixels: Array
     packed_mask: Array
+    foreign: Array
 
     @classmethod
     def of(cls, texture: Texture) -> Self:
         """Packs `texture` without loss."""
         grey = texture.pixels.astype(np.uint8)
         pixels = grey if np.array_equal(grey, texture.pixels) else texture.pixels
-        return cls(pixels, np.packbits(texture.mask, axis=1))
+        return cls(pixels, np.packbits(texture.mask, axis=1), np.array(texture.foreign))
 
     def corrected(self, sheet: RubberSheet) -> Texture:
         """The texture that a pipeline with this sheet captures."""
         mask = np.unpackbits(self.packed_mask, axis=1, count=sheet.columns).view(bool)
-        return sheet.corrected(Texture(self.pixels.astype(np.float32), mask))
+        foreign = Foreign(*self.foreign.tolist())
+        return sheet.corrected(Texture(self.pixels.astype(np.float32), mask, foreign))
 
 
 Captured = RawTexture | str

@@ -31,7 +31,7 @@ def scores(pipeline, references, probe):
 def test_agreement_in_the_outer_iris_alone_earns_little(name):
     strangers = [texture(inner, 0) for inner in range(1, 21)]
     first, second = scores(Pipeline.of(RECIPES[name]), strangers, texture(99, 0).turned(12))
-    assert first.min() > 15 and np.median(second) < 4.5
+    assert first.min() > 15 and np.median(second) < 4
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -1,19 +1,20 @@
 """Trains one network of the `neural` segmenter on rendered eyes and writes it as ONNX."""
 
+from itertools import cycle
 from pathlib import Path
 
 import click
+import loop
 import networks
 import samples
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-BATCH = 16
 WEIGHTS = Path(__file__).parents[1] / "plugins" / "segmenters" / "neural"
 RECIPES = {
-    "locator": (networks.locator, networks.locator_loss, samples.frame_sample, 30_000, 20_000),
-    "outliner": (networks.outliner, networks.outliner_loss, samples.crop_sample, 45_000, 28_000),
+    "locator": (networks.locator, networks.locator_loss, samples.frame_sample, 36_000, 24_000),
+    "outliner": (networks.outliner, networks.outliner_loss, samples.crop_sample, 50_000, 36_000),
 }
 
 
@@ -42,42 +43,25 @@ def mirrored(field: Tensor) -> Tensor:
 @click.command(help=__doc__)
 @click.argument("name", type=click.Choice(list(RECIPES)))
 @click.option("--steps", type=int, help="Batches to train on, if not the shipped number.")
+@click.option("--batch", default=16, help="Images in a batch.")
 @click.option("--cache", type=Path, default="build/samples", help="Folder for rendered samples.")
 @click.option("--out", type=Path, default=WEIGHTS, help="Folder for the ONNX file.")
-def main(name: str, steps: int | None, cache: Path, out: Path) -> None:
+def main(name: str, steps: int | None, batch: int, cache: Path, out: Path) -> None:
     """Renders, trains and exports."""
     build, loss_of, make_sample, count, shipped_steps = RECIPES[name]
-    steps = steps or shipped_steps
-    fields = [torch.from_numpy(field) for field in samples.rendered(make_sample, count, cache)]
+    torch.set_default_device(loop.DEVICE)
     torch.manual_seed(0)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    network = build().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, pct_start=0.1)
-    recent = 0.0
-    for step in range(1, steps + 1):
-        chosen = torch.randint(count, (BATCH,))
-        images, *labels = (mirrored(f[chosen]) if step % 2 else f[chosen] for f in fields)
-        inputs = retouched(images)
-        loss = loss_of(network(inputs), *labels)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        recent += loss.item()
-        if step % 500 == 0:
-            click.echo(f"step {step} of {steps}: loss {recent / 500:.4f}")
-            recent = 0.0
-    out.mkdir(parents=True, exist_ok=True)
-    torch.onnx.export(
-        network.eval(),
-        (inputs[:1],),
-        out / f"{name}.onnx",
-        input_names=["image"],
-        dynamic_axes={"image": {2: "height", 3: "width"}} if name == "locator" else None,
-        dynamo=False,
-    )
+    fields = [torch.as_tensor(field) for field in samples.rendered(make_sample, count, cache)]
+    network, flips = build().to(memory_format=torch.channels_last), cycle([False, True])
+
+    def batch_loss() -> Tensor:
+        chosen, flip = torch.randint(count, (batch,)), next(flips)
+        images, *labels = (mirrored(f[chosen]) if flip else f[chosen] for f in fields)
+        return loss_of(loop.output_of(network, retouched(images)), *labels)
+
+    loop.fit(network, batch_loss, steps or shipped_steps, 6e-3)
+    free = {2: "height", 3: "width"} if name == "locator" else None
+    loop.export(network, retouched(fields[0][:1]), out / f"{name}.onnx", free)
 
 
 if __name__ == "__main__":
