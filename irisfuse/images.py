@@ -1,7 +1,7 @@
 """`compare` and `inspect`: one or two images under any model, without a gallery."""
 
 from irisfuse.core.fusion.decision import Decision
-from irisfuse.core.imaging.images import ImageSource
+from irisfuse.core.imaging.images import ImageSource, read_frame
 from irisfuse.core.model import DEFAULT_FMR
 from irisfuse.core.values import Unit
 from irisfuse.inspection import Inspection
@@ -11,7 +11,7 @@ from irisfuse.models import ModelSource, open_model
 def compare(
     reference: ImageSource,
     probe: ImageSource,
-    unit: Unit = "left",
+    unit: Unit | None = None,
     *,
     model: ModelSource = None,
     fmr: float = DEFAULT_FMR,
@@ -23,7 +23,8 @@ def compare(
     reference, probe
         Paths, bytes, binary files, PIL images or arrays, as `read_image` takes them.
     unit
-        Which eye both show. It matters only to a model that was fitted for each eye.
+        Which eye both show. It matters only to a model that was fitted for each eye, and to a
+        record that names its eyes. By default, what a record says, or else left.
     model
         Anything that `open_model` takes. By default, the shipped model.
     fmr
@@ -37,11 +38,13 @@ def compare(
     Raises
     ------
     InputError
-        If an image can't be read.
+        If an image can't be read, or a record is labelled as the other eye.
     UnusableImageError
         If either image has no iris to compare.
     """
-    return open_model(model).compare(reference, probe, unit, fmr)
+    chosen = open_model(model)
+    first, second = read_frame(reference, "reference", unit), read_frame(probe, "probe", unit)
+    return chosen.compare(first, second, unit or first.unit or second.unit or "left", fmr)
 
 
 def inspect(image: ImageSource, *, model: ModelSource = None) -> Inspection:

@@ -22,15 +22,34 @@ MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 512 * 2**20
 MAX_FRAMES = 10_000
 MAX_PIXELS_IN_ALL = 4_000_000_000
-SUFFIXES = frozenset(
+RECORD_SUFFIXES = frozenset(
+    [".an2", ".der", ".eft", ".iir", ".iso", ".iso2005", ".iso2011", ".nist"]
+)
+SUFFIXES = RECORD_SUFFIXES.union(
     [
-        *(".bmp", ".j2k", ".jp2", ".jpeg", ".jpg", ".pgm"),
-        *(".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"),
+        ".bmp",
+        ".j2k",
+        ".jp2",
+        ".jpeg",
+        ".jpg",
+        ".pgm",
+        ".png",
+        ".pnm",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
     ]
 )
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "JPEG2000", "WEBP")
-_KNOWN = "PNG, JPEG, BMP, TIFF, PGM, JPEG 2000 and WebP"
+_KNOWN = "PNG, JPEG, BMP, TIFF, PGM, JPEG 2000, WebP, standard iris records and video"
 _TIFF = re.compile(rb"II[*+]\0|MM\0[*+]")
+# ISO/IEC 19794-6, ANSI/NIST-ITL, and the tag, length and first field of ISO/IEC 39794-6.
+_RECORD = re.compile(rb"(?s)IIR\0|1\.0*1:\d|\x66(?:[\0-\x80]|[\x81-\x84].{1,4})\xa0")
+# AVI, Matroska and WebM, MP4 and QuickTime. FFmpeg is shown no others, as some name further files.
+_VIDEO = re.compile(
+    rb"(?s)RIFF....AVI |\x1a\x45\xdf\xa3|....(?:ftyp(?!avif|hei|mif)|moov|mdat|wide)"
+)
 _ORIENTATION = 0x0112
 _TURNS = {5: -1, 6: -1, 7: 1, 8: 1, 3: 2, 4: 2}
 _MIRRORED = (2, 4, 5, 7)
@@ -71,18 +90,18 @@ def is_image_source(given: object) -> bool:
 
 
 def read_image(source: ImageSource, role: str = "image", unit: Unit | None = None) -> Grey:
-    """Read an image as 8-bit grey, turned as its EXIF data says.
+    """Read an image as 8-bit grey, turned as its EXIF data or its record says.
 
     Parameters
     ----------
     source
-        A PNG, JPEG, BMP, TIFF, PGM, JPEG 2000 or WebP file, given as its path, its bytes or a
-        binary file object. Or else a PIL image, or a grey, RGB or RGBA array. Floats may run from
-        0 to 1, and integers may have up to 16 bits.
+        A PNG, JPEG, BMP, TIFF, PGM, JPEG 2000 or WebP file or a standard iris record, given as
+        its path, its bytes or a binary file object. Or else a PIL image, or a grey, RGB or RGBA
+        array. Floats may run from 0 to 1, and integers may have up to 16 bits.
     role
         What error messages call a source that has no name, such as "probe".
     unit
-        The eye that is wanted, "left" or "right". It matters only if the source names its eyes.
+        The eye that is wanted, "left" or "right". It chooses among a record's labelled images.
 
     Returns
     -------
@@ -104,9 +123,10 @@ def read_frame(source: ImageSource, role: str = "image", unit: Unit | None = Non
         first, second = next(frames), next(frames, None)
     if second is None:
         return first
+    by_side = {first.unit, second.unit} == {"left", "right"}
+    advice = "Say which eye is meant." if by_side else "Save it as a file of its own."
     raise InputError(
-        f"{_name(source, role)}: it holds several images, and one is needed here. "
-        "Save the one that you mean as a file of its own."
+        f"{_name(source, role)}: it holds several images, and one is needed here. {advice}"
     )
 
 
@@ -118,7 +138,7 @@ def read_frames(
     Parameters
     ----------
     source, role
-        As for `read_image`. A file may also have several pages.
+        As for `read_image`. A file may also be a video, or have several pages or images.
     unit
         The eye that is wanted. Images that are labelled as the other eye are left out.
 
@@ -145,8 +165,27 @@ def read_frames(
     else:
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         with explained(name), _opened(path or source, name) as file:
-            for frame in decoded(file, name):
+            for frame in _file_frames(file, name, unit, path):
                 yield Frame(frame.image, name, frame.unit, path) if frame.name == name else frame
+
+
+def _file_frames(
+    file: IO[bytes], name: str, unit: Unit | None, path: Path | None
+) -> Iterator[Frame]:
+    if _RECORD.match(head := _head(file)):
+        from irisfuse.core.imaging.records import record_frames
+
+        return record_frames(file, name, unit)
+    if _VIDEO.match(head):
+        from irisfuse.core.imaging.video import video_frames
+
+        return video_frames(file, name, path)
+    return decoded(file, name)
+
+
+def is_record(file: IO[bytes]) -> bool:
+    """Whether a file starts as one of the standard iris records does."""
+    return bool(_RECORD.match(_head(file)))
 
 
 def decoded(file: IO[bytes], name: str) -> Iterator[Frame]:
@@ -260,8 +299,7 @@ def _name(source: object, role: str) -> str:
 def _opened(source: object, name: str) -> Iterator[IO[bytes]]:
     """A file that can seek. Given a path, Pillow would map a TIFF, and scramble a turned one."""
     if isinstance(source, Path):
-        # A buffer that holds a usual file whole saves many small reads.
-        with source.open("rb", buffering=2**16) as file:
+        with source.open("rb") as file:
             _check_length(name, os.fstat(file.fileno()).st_size)
             yield file if file.seekable() else _copied(file, name)
     elif isinstance(source, _CONTENT):
@@ -292,7 +330,7 @@ def _check_length(name: str, length: int) -> None:
 
 def _head(file: IO[bytes]) -> bytes:
     file.seek(0)
-    head = file.read(4096)
+    head = file.read(1024)
     file.seek(0)
     return head
 
@@ -309,9 +347,10 @@ def _is_deep(picture: Image.Image, head: bytes) -> bool:
 
 def _upright(pixels: Grey, picture: Image.Image) -> Grey:
     """Turn the pixels as the picture's EXIF data says. Its other tags may be anything."""
-    orientation = 1
-    with suppress(Exception):
+    try:
         orientation = picture.getexif().get(_ORIENTATION, 1)
+    except Exception:
+        return pixels
     if orientation not in range(2, 9):
         return pixels
     turned = np.rot90(pixels, _TURNS.get(orientation, 0))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,15 @@ import click
 import irisfuse
 from irisfuse.cli import ERROR, MATCH, NO_MATCH, UNUSABLE_IMAGE, options
 from irisfuse.cli.output import say, say_json, shown_score, warn
-from irisfuse.core.errors import InputError, UnusableImageError
+from irisfuse.core.errors import InputError, UnusableImageError, WriteError
+from irisfuse.core.imaging.images import Frame, read_frames
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.processes import process_map
+from irisfuse.core.values import Unit
 from irisfuse.inspection import Inspection
+
+_Outcome = tuple[int, dict[str, Any], list[str]]
+"""One image's exit code, its JSON entry and its lines of text."""
 
 
 @click.command()
@@ -24,8 +30,8 @@ from irisfuse.inspection import Inspection
 @click.option(
     "--unit",
     type=click.Choice(["left", "right"], case_sensitive=False),
-    default="left",
-    help="Which eye both show. It matters only to a model that was fitted for each eye.",
+    help="Which eye both show. It matters only to a record with both eyes, and to a model that "
+    "was fitted for each. Default: what a record says, or else left.",
 )
 @options.model
 @options.fmr
@@ -35,15 +41,13 @@ def compare(
     ctx: click.Context,
     reference: Path,
     probe: Path,
-    unit: str,
+    unit: Unit | None,
     model: Path | None,
     fmr: float,
     as_json: bool,
 ) -> None:
     """Check that two images show the same eye."""
-    decision = irisfuse.compare(
-        reference, probe, "left" if unit == "left" else "right", model=model, fmr=fmr
-    )
+    decision = irisfuse.compare(reference, probe, unit, model=model, fmr=fmr)
     (eye,) = decision.units.values()
     if as_json:
         say_json(asdict(eye) | asdict(decision))
@@ -71,14 +75,14 @@ def inspect(
     fmr: float,
     as_json: bool,
 ) -> None:
-    """Show the geometry and quality of the iris in each image."""
+    """Show the geometry and quality of the iris in each image, page or frame."""
     chosen = irisfuse.open_model(model)
     threshold = chosen.threshold(fmr)
     reports: list[dict[str, Any]] = []
     failures = set()
     jobs = zip(images, _stems(images), strict=True)
     outcomes = process_map(partial(_inspected, chosen.pipeline, out), jobs, None, len(images), 8)
-    for status, report, lines in outcomes:
+    for status, report, lines in chain.from_iterable(outcomes):
         if status == MATCH:
             reports.append(report | {"threshold": threshold})
         else:
@@ -107,18 +111,36 @@ def _stems(images: Sequence[Path]) -> Iterator[str]:
         yield stem
 
 
-def _inspected(
-    pipeline: Pipeline, out: Path | None, job: tuple[Path, str]
-) -> tuple[int, dict[str, Any], list[str]]:
-    """Inspect one image, and return its exit code, its JSON entry and its lines of text."""
-    image, stem = job
+def _inspected(pipeline: Pipeline, out: Path | None, job: tuple[Path, str]) -> list[_Outcome]:
+    """Inspect each image of one file. A page's or frame's pictures get its number."""
+    file, stem = job
+    outcomes: list[_Outcome] = []
     try:
-        found = Inspection.of(pipeline, image)
+        for number, frame in enumerate(read_frames(file), 1):
+            own = stem if frame.path else f"{stem}.{number}"
+            outcomes.append(_outcome(pipeline, frame, out, own))
+    except WriteError:
+        raise
+    except InputError as error:
+        outcomes.append(_failure(str(file), error))
+    return outcomes
+
+
+def _outcome(pipeline: Pipeline, frame: Frame, out: Path | None, stem: str) -> _Outcome:
+    try:
+        found = Inspection.of(pipeline, frame)
     except (InputError, UnusableImageError) as error:
-        status = ERROR if isinstance(error, InputError) else UNUSABLE_IMAGE
-        return status, {"image": str(image), "error": str(error), "code": error.code}, []
+        return _failure(frame.name, error)
     report, lines = found.summary(), found.describe()
+    if frame.unit:
+        report["unit"] = frame.unit
+        lines.insert(1, f"  label    {frame.unit} eye")
     if out:
         report["pictures"] = [str(file) for file in found.save_pictures(out, stem)]
         lines.append(f"  pictures {out / stem}-*.png")
     return MATCH, report, lines
+
+
+def _failure(name: str, error: InputError | UnusableImageError) -> _Outcome:
+    status = ERROR if isinstance(error, InputError) else UNUSABLE_IMAGE
+    return status, {"image": name, "error": str(error), "code": error.code}, []

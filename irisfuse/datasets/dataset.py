@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.imaging.images import RECORD_SUFFIXES
 from irisfuse.core.values import Unit
 
 UNIT_NAMES: dict[str, Unit] = {
@@ -98,7 +99,15 @@ class Dataset:
 def photos_in(
     path: str, file: Path, subject: str, unit: Unit | None, sample: str | None, session: str | None
 ) -> list[Photo]:
-    """The photos that one file stands for, given what its data set says of it."""
+    """The photos that one file stands for, given what its data set says of it.
+
+    Where that leaves the side open, a record gives a photo for each eye that it names.
+    """
+    if unit is None and file.suffix.lower() in RECORD_SUFFIXES and file.is_file():
+        from irisfuse.core.imaging.records import labelled_units
+
+        if units := labelled_units(file):
+            return [Photo(path, file, subject, own, sample, session) for own in units]
     return [Photo(path, file, subject, unit or "left", sample, session, unit is not None)]
 
 

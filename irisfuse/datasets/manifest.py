@@ -4,6 +4,7 @@ import unicodedata
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
+from irisfuse.core.imaging.images import RECORD_SUFFIXES
 from irisfuse.core.tables import read_table
 from irisfuse.datasets.dataset import UNIT_NAMES, Dataset, Photo, check_sides, photos_in
 
@@ -15,7 +16,8 @@ def read_manifest(file: Path) -> Dataset:
     photos: dict[object, Photo] = {}
     for line, row in read_table(file, _REQUIRED):
         for photo in _photos(row, file, line):
-            if photos.setdefault(photo.file, photo) is not photo:
+            may_hold_both = photo.file.suffix.lower() in RECORD_SUFFIXES
+            if photos.setdefault((photo.file, may_hold_both and photo.unit), photo) is not photo:
                 raise InputError(f"{file}, line {line}: {photo.path} is listed twice.")
     if not photos:
         raise InputError(f"{file}: no images are listed below the header.")

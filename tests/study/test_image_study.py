@@ -87,7 +87,7 @@ def test_the_cache_is_private_and_goes_by_content(data, tmp_path, monkeypatch):
     photos = [replace(p, file=Path(shutil.copy(p.file, tmp_path))) for p in data.photos[:3]]
     pipeline, cache, done = Pipeline.of(Recipe()), tmp_path / "cache", []
     capture = captures._capture
-    monkeypatch.setattr(captures, "_capture", lambda p, f: done.append(f.name) or capture(p, f))
+    monkeypatch.setattr(captures, "_capture", lambda p, f: done.append(f[0].name) or capture(p, f))
     first = Captures.of(pipeline, photos, 1, cache_folder=cache)
     shutil.copy(data.photos[5].file, photos[1].file)
     second = Captures.of(pipeline, photos, 1, cache_folder=cache)

@@ -21,6 +21,7 @@ from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.imaging.images import MAX_FILE_BYTES
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.quality import foreign
+from irisfuse.core.values import Unit
 from irisfuse.core.writing import write_file
 from irisfuse.study.comparing.raw_texture import Captured, RawTexture
 from irisfuse.study.files.writing import replacing
@@ -43,7 +44,7 @@ class Cache:
             self._home = folder / _maker(pipeline)
             self._home.mkdir(mode=0o700, exist_ok=True)
 
-    def look_up(self, file: Path) -> tuple[Path | None, Captured | None]:
+    def look_up(self, file: Path, unit: Unit) -> tuple[Path | None, Captured | None]:
         """Return the path of the image's entry, if it can have one, and what is cached there."""
         if not self._home or not (content := _digest(file)):
             return None, None
@@ -51,7 +52,8 @@ class Cache:
         with blaming(segmenter):
             companions = [self._companion_digest(other) for other in segmenter.companions(file)]
         reads_paths = type(segmenter).segment_file is not Segmenter.segment_file
-        key = repr((content, companions, reads_paths and str(file.resolve())))
+        # The unit is part of the key because a record may hold both eyes.
+        key = repr((content, unit, companions, reads_paths and str(file.resolve())))
         entry = self._home / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
         return entry, _load(entry)
 

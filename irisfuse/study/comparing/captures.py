@@ -9,6 +9,7 @@ from typing import Self
 from irisfuse.core.errors import InputError, UnusableImageError
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
+from irisfuse.core.values import Unit
 from irisfuse.datasets import Photo
 from irisfuse.study.comparing.cache import Cache
 from irisfuse.study.comparing.cluster import Cluster, Workers, spread, threads_of
@@ -39,17 +40,19 @@ class Captures:
             workers.check_plugins(pipeline)
             workers.check_files(files)
         cache = Cache(pipeline, cache_folder)
-        known = list(ordered_map(cache.look_up, files, threads_of(workers) if cache_folder else 1))
+        eyes = [(file, photo.unit) for file, photo in zip(files, photos, strict=True)]
+        threads = threads_of(workers) if cache_folder else 1
+        known = list(ordered_map(lambda eye: cache.look_up(*eye), eyes, threads))
         sheet = pipeline.recipe.sheet.model_copy(update={"brightness": "none"})
         capture = partial(_capture, replace(pipeline, recipe=pipeline.recipe.changed(sheet=sheet)))
-        new = [file for file, (_, found) in zip(files, known, strict=True) if found is None]
+        new = [eye for eye, (_, found) in zip(eyes, known, strict=True) if found is None]
         captured = spread(capture, new, workers, len(new), _IMAGES_PER_TASK)
         textures, failures = {}, {}
         for done, (photo, (entry, found)) in enumerate(zip(photos, known, strict=True), 1):
             if found is None:
                 found = next(captured)
                 if isinstance(found, str) and isinstance(workers, Cluster):
-                    found = capture(photo.file)  # the fault may be one worker's, not the image's
+                    found = capture((photo.file, photo.unit))  # the fault may be one worker's
                 cache.keep(entry, found)
             if isinstance(found, str):
                 failures[photo] = found
@@ -59,8 +62,9 @@ class Captures:
         return cls(textures, failures)
 
 
-def _capture(pipeline: Pipeline, file: Path) -> Captured:
+def _capture(pipeline: Pipeline, eye: tuple[Path, Unit]) -> Captured:
+    file, unit = eye
     try:
-        return RawTexture.of(pipeline.capture(file).texture)
+        return RawTexture.of(pipeline.capture(file, unit=unit).texture)
     except (InputError, UnusableImageError) as error:
         return str(error).removeprefix(f"{file}: ")

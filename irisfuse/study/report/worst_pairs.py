@@ -50,7 +50,7 @@ def worst_pairs(experiment: Experiment, study: Study) -> list[ShownPair]:
 
 
 def _picture(pipeline: Pipeline, photo: Photo) -> bytes:
-    capture = pipeline.capture(photo.file)
+    capture = pipeline.capture(photo.file, unit=photo.unit)
     picture = Image.fromarray(overlay(capture.image, capture.segmentation))
     (x, y), reach = capture.segmentation.limbus.centre, 1.3 * capture.segmentation.limbus.radius
     picture = picture.crop((x - 1.2 * reach, y - reach, x + 1.2 * reach, y + reach))
