@@ -1,14 +1,16 @@
 """Flips one bit in each used byte of a small gallery: each result is right, or a clear error.
 
-    python benchmarks/gallery_damage.py [--flips N] [--seed N] [--format 1]
+    python benchmarks/gallery_damage.py [--flips N] [--seed N] [--format 1] [--encrypt]
 
 Of the model's and the templates' bytes it takes a sample, and of the file's header every bit.
 `--flips` makes only so many of the flips, and `--format 1` damages a gallery of that format before
 its migration. A wrong result exits non-zero. An error is clear if it says "damaged": "no such
-subject" would be a wrong result.
+subject" would be a wrong result. `--encrypt` damages an encrypted gallery, in which a flip in the
+few bytes that show whether a key fits can only be reported as a wrong key; those are counted apart.
 """
 
 import argparse
+import os
 import random
 import shutil
 import sqlite3
@@ -20,9 +22,10 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+from gallery_keys import VARIABLE, encrypt_from_now_on, readable_bytes
 from PIL import Image
 
-from irisfuse import Dataset, Gallery, GalleryError, Pipeline, render_sample
+from irisfuse import Dataset, Gallery, GalleryError, GalleryKeyError, Pipeline, render_sample
 from irisfuse.datasets import Photo
 from irisfuse.gallery.store.tables import settings
 
@@ -39,7 +42,7 @@ Job = Callable[[Gallery], Iterator[object]]
 class Trials:
     """What is asked of each damaged gallery. A job yields results until it meets an error."""
 
-    def __init__(self, folder: Path, old: bool) -> None:
+    def __init__(self, folder: Path, old: bool, encrypt: bool) -> None:
         self.folder, self.path = folder, folder / "gallery.db"
         gallery = Gallery(self.path)
         if old:
@@ -55,6 +58,10 @@ class Trials:
                 "SELECT name, template FROM samples JOIN names USING (subject)"
             ).fetchall()
             (self.model,) = db.execute("SELECT content FROM model").fetchone()
+        if encrypt:
+            encrypt_from_now_on()
+            gallery.rekey(os.environ[VARIABLE])
+            self.sound = self.path.read_bytes()
 
     def pair(self, name: str, sample: int) -> list[Path]:
         """A person's left and right image."""
@@ -91,7 +98,7 @@ class Trials:
 
         def job(gallery: Gallery) -> Iterator[object]:
             yield gallery.remove(name)
-            left = self.path.read_bytes()
+            left = readable_bytes(self.path)
             # One piece may hold the flipped bit.
             yield [any(t[at : at + 32] in left for at in (200, 600)) for _, t in self.templates]
             yield name == "twin" and b"twin" in left
@@ -138,8 +145,21 @@ class Trials:
             found[name] = outcomes(job, gallery)
         return sound, copy.exists(), found
 
+    def refuses_key(self, content: bytes) -> bool:
+        """Whether the damage is reported as a wrong key."""
+        self.path.write_bytes(content)
+        try:
+            Gallery(self.path).log(last=0)
+        except GalleryError as error:
+            return isinstance(error, GalleryKeyError)
+        return False
+
     def places(self, rng: random.Random) -> list[int]:
         """The used bytes: all of the structure and the small values, and a sample of the rest."""
+        if not self.sound.startswith(b"SQLite"):  # in each page: its content, its nonce and its tag
+            pages = range(0, len(self.sound), PAGE)
+            spans = (0, PAGE - 64), (PAGE - 64, PAGE - 32), (PAGE - 32, PAGE)
+            return [at + n for at in pages for span in spans for n in rng.sample(range(*span), 32)]
         used, bulk = set[int](), set[int]()
         for page in range(0, len(self.sound), PAGE):
             head = page or HEADER
@@ -172,19 +192,19 @@ def outcomes(job: Job, gallery: Gallery) -> list[str]:
             found.append(repr(result))
     except Exception as error:
         clear = isinstance(error, GalleryError) and "damaged" in str(error).split(": ", 1)[-1]
-        found.append("damaged" if clear else repr(error))
+        found.append("damaged" if clear or isinstance(error, GalleryKeyError) else repr(error))
     return found
 
 
-def sweep(folder: Path, flips: int | None, seed: int, old: bool) -> Counter[str]:
+def sweep(folder: Path, flips: int | None, seed: int, old: bool, encrypt: bool) -> Counter[str]:
     """Counts the flips by their outcome, and prints each wrong result."""
     # The images never change and the model's bytes seldom do, so the work on them is done once.
     settings.model_from_bytes = cache(settings.model_from_bytes)
     Pipeline.capture, Pipeline.probe = cache(Pipeline.capture), cache(Pipeline.probe)
-    trials, rng, counts = Trials(folder, old), random.Random(seed), Counter[str]()
+    trials, rng, counts = Trials(folder, old, encrypt), random.Random(seed), Counter[str]()
     *passed, right = trials.results(trials.sound)
     assert all(passed) and not any("damaged" in results for results in right.values())
-    chosen = [(place, bit) for place in range(HEADER) for bit in range(8)]
+    keyed, chosen = 0, [(place, bit) for place in range(HEADER) for bit in range(8)]
     chosen += [(place, rng.randrange(8)) for place in trials.places(rng) if place >= HEADER]
     for place, bit in rng.sample(chosen, flips) if flips else chosen:
         content = bytearray(trials.sound)
@@ -204,6 +224,9 @@ def sweep(folder: Path, flips: int | None, seed: int, old: bool) -> Counter[str]
             where = f"Page {place // PAGE + 1}, byte {place % PAGE}, bit {bit}"
             print(f"{where}: {name}: {str(results)[-300:]}", flush=True)
         counts["wrong" if wrong else "harmless" if sound else "caught"] += 1
+        keyed += encrypt and trials.refuses_key(bytes(content))
+    if encrypt:
+        print(f"Of the flips that were caught, {keyed} were reported as a wrong key.")
     return counts
 
 
@@ -212,9 +235,10 @@ if __name__ == "__main__":
     parser.add_argument("--flips", type=int)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--format", type=int, choices=[1])
+    parser.add_argument("--encrypt", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        tally = sweep(Path(scratch), given.flips, given.seed, given.format == 1)
+        tally = sweep(Path(scratch), given.flips, given.seed, given.format == 1, given.encrypt)
     print(
         f"| {tally.total():,} flips | {tally['caught']:,} caught by `check` | "
         f"{tally['harmless']:,} harmless | {tally['wrong']} wrong |"

@@ -3,6 +3,7 @@
     python benchmarks/gallery_durability.py [KILLS [EYES]]
 
 EYES is a folder of 24 rendered subjects with three samples an eye. A breach exits non-zero.
+With IRISFUSE_PASSPHRASE set, the galleries are encrypted.
 """
 
 import multiprocessing
@@ -19,6 +20,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+
+from gallery_keys import readable_bytes
 
 from irisfuse.core.errors import GalleryError
 from irisfuse.core.imaging.images import read_image
@@ -115,7 +118,7 @@ def settled(gallery: Gallery, heard: Message, pipe: Connection) -> tuple[str, Ro
     *_, (kind, possible) = [heard, *messages(pipe)]
     state = roster(gallery)
     assert state in possible, f"after {kind}: {state} is none of {possible}"
-    content = gallery.path.read_bytes()
+    content = readable_bytes(gallery.path)
     assert not [p for p in PEOPLE if name(p) not in state and name(p).encode() in content]
     return kind, state
 
@@ -142,6 +145,8 @@ def kills(gallery: Gallery, eyes: Path, count: int) -> str:
         child.join()
         assert child.exitcode == -9
         journals += journal.exists()
+        for file in gallery.path.parent.glob(f"{gallery.path.name}*") if gallery.encrypted else ():
+            assert not any(word in file.read_bytes() for word in (b"employee-", b"CREATE ")), file
         kind, state = settled(gallery, heard, pipe)
         struck[kind] += 1
         gallery.set()  # a write clears a journal that was never begun, so the next is a new one

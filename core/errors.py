@@ -101,6 +101,12 @@ class NoGalleryError(GalleryError):
     code = "no_gallery"
 
 
+class GalleryKeyError(GalleryError):
+    """The gallery is encrypted, and its key is missing or wrong."""
+
+    code = "wrong_key"
+
+
 class UnknownSubjectError(GalleryError):
     """Nobody is enrolled under the id."""
 

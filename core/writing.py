@@ -13,6 +13,8 @@ GALLERY_MARK = b"Iris"
 """The application id in a gallery's SQLite header."""
 
 _MARK_OFFSET = 68
+_ENCRYPTED_LAYOUT = bytes.fromhex("4000 0101 40 402020")
+"""All that encryption leaves readable: pages of 16 kB, each with 64 bytes for a nonce and a tag."""
 
 
 @contextmanager
@@ -76,7 +78,14 @@ def is_gallery(path: Path) -> bool:
                     header = content.read(_MARK_OFFSET + len(GALLERY_MARK))
                 if header.startswith(b"SQLite") or header[_MARK_OFFSET:] == GALLERY_MARK:
                     return True
+                if is_encrypted_header(header):
+                    return True
     return False
+
+
+def is_encrypted_header(header: bytes) -> bool:
+    """Whether a file that starts with these bytes is an encrypted gallery."""
+    return header[16:24] == _ENCRYPTED_LAYOUT and not header.startswith(b"SQLite format 3")
 
 
 def _protect_gallery(target: Path, shown: Path) -> None:

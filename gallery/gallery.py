@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from irisfuse.core.errors import GalleryError, NoGalleryError
+from irisfuse.core.errors import GalleryError, InputError, NoGalleryError
 from irisfuse.core.model import Model
 from irisfuse.core.model_file import default_model
 from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
@@ -21,16 +21,30 @@ from irisfuse.gallery.log import LogEntry, logging_failure
 from irisfuse.gallery.presentation import Images, labelled
 from irisfuse.gallery.rules import Policy, Rules
 from irisfuse.gallery.shelves import Shelves
-from irisfuse.gallery.store import BuiltModels, CheckReport, Store, back_up, check
+from irisfuse.gallery.store import (
+    Access,
+    CheckReport,
+    KeySource,
+    Store,
+    back_up,
+    check,
+    is_encrypted,
+    rekey,
+)
 from irisfuse.gallery.strangers import refuse_shared_pattern
 from irisfuse.gallery.subjects import Removal, SampleSummary, SubjectSummary, normalised
+
+LOST_KEY = "A lost key loses everyone: without it nobody can open the gallery or its backups."
+
+Passphrase = str | bytes | None
+KeyFile = str | os.PathLike[str] | None
 
 
 class Gallery:
     """The enrolled eyes in one file, which the first enrolment creates.
 
     Each call sees the file as it then is, and threads and processes may share it. There is nothing
-    to close. Any call may raise `NoGalleryError`, `DamageError` or `BusyError`.
+    to close. Any call may raise `NoGalleryError`, `GalleryKeyError`, `DamageError` or `BusyError`.
 
     Parameters
     ----------
@@ -38,11 +52,22 @@ class Gallery:
         The gallery file.
     cache
         Whether the templates stay in memory after the first search.
+    passphrase, key_file
+        The key of an encrypted gallery, or a file that holds it and is read at each call. The
+        default is `IRISFUSE_PASSPHRASE` or `IRISFUSE_KEY_FILE`. A gallery that is made while a key
+        is set is encrypted. Nobody can open it without the key, so keep a copy of that.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, cache: bool = True) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        cache: bool = True,
+        passphrase: Passphrase = None,
+        key_file: KeyFile = None,
+    ) -> None:
         self.path = Path(path).absolute()
-        self._built: BuiltModels = {}
+        self._access = Access(KeySource(passphrase, key_file))
         self._shelves = Shelves(keep=cache)
         self._sketches = Shelves(keep=cache, sketched=True)
 
@@ -58,6 +83,8 @@ class Gallery:
         fmr: float | None = None,
         fpir: float | None = None,
         policy: Policy | None = None,
+        passphrase: Passphrase = None,
+        key_file: KeyFile = None,
     ) -> Self:
         """Make a new, empty gallery.
 
@@ -69,8 +96,10 @@ class Gallery:
             The model that it keeps for good. By default, the shipped one.
         fmr, fpir, policy
             Its rules, as for `set`.
+        passphrase, key_file
+            As for `Gallery`. With a key, it is encrypted.
         """
-        gallery = cls(path)
+        gallery = cls(path, passphrase=passphrase, key_file=key_file)
         if not gallery._create(model or default_model(), Rules().changed(fmr, fpir, policy)):
             raise GalleryError(f"{path}: there is a gallery here already. Choose another path.")
         return gallery
@@ -78,14 +107,19 @@ class Gallery:
     @property
     def model(self) -> Model:
         """The model that the gallery was made with."""
-        with Store.read(self.path, self._built) as store:
+        with Store.read(self.path, self._access) as store:
             return store.settings.model()
 
     @property
     def rules(self) -> Rules:
         """The error rates and the policy."""
-        with Store.read(self.path) as store:
+        with Store.read(self.path, self._access) as store:
             return store.settings.rules()
+
+    @property
+    def encrypted(self) -> bool:
+        """Whether the file is encrypted. This needs no key."""
+        return is_encrypted(self.path)
 
     @no_fork
     def enroll(
@@ -121,7 +155,7 @@ class Gallery:
             If an image has no usable iris, or (`PoorImageError`) is too poor to enrol.
         """
         name, images = normalised(subject), labelled(left, right)
-        with logging_failure(self.path, "enroll", name):
+        with logging_failure(self.path, self._access, "enroll", name):
             try:
                 exists, model = True, self.model
             except NoGalleryError:
@@ -130,7 +164,7 @@ class Gallery:
             if not exists and not force:  # so that a refusal leaves no file behind
                 transaction.refuse_doubtful(transaction.screened(model, name, new, [], "strict"))
             made = () if exists else self._create_default()
-            with Store.open(self.path, self._built) as store:
+            with Store.open(self.path, self._access) as store:
                 stored = store.settings.model()
                 if stored is not model:  # another process made the gallery meanwhile
                     new = [prepare(stored, *job, accept_poor) for job in images]
@@ -163,8 +197,8 @@ class Gallery:
         """
         name, images = normalised(subject), labelled(left, right)
         with (
-            logging_failure(self.path, "verify", name),
-            Store.open(self.path, self._built) as store,
+            logging_failure(self.path, self._access, "verify", name),
+            Store.open(self.path, self._access) as store,
         ):
             return verification.verify(store, name, images)
 
@@ -199,7 +233,10 @@ class Gallery:
             If the images leave too few usable eyes to decide on.
         """
         images, shelves = labelled(left, right), self._sketches if staged else self._shelves
-        with logging_failure(self.path, "identify"), Store.open(self.path, self._built) as store:
+        with (
+            logging_failure(self.path, self._access, "identify"),
+            Store.open(self.path, self._access) as store,
+        ):
             return identification.identify(store, shelves, images, top)
 
     def import_dataset(
@@ -227,21 +264,21 @@ class Gallery:
             Called with the task's name, the images done and their total.
         """
         photos = open_dataset(dataset)
-        made = () if Store.exists(self.path) else self._create_default()
+        made = () if Store.exists(self.path, self._access) else self._create_default()
         shelves = self._shelves if self._shelves.keep else Shelves(keep=True)
         done = importing.import_dataset(
-            self.path, self._built, shelves, photos, accept_poor, workers, progress
+            self.path, self._access, shelves, photos, accept_poor, workers, progress
         )
         return replace(done, notes=made)
 
     def subjects(self) -> list[SubjectSummary]:
         """List everybody who is enrolled, in the order of their ids."""
-        with Store.read(self.path) as store:
+        with Store.read(self.path, self._access) as store:
             return subjects.everybody(store)
 
     def samples(self, subject: str) -> list[SampleSummary]:
         """List the subject's samples, or raise `UnknownSubjectError`."""
-        with Store.read(self.path) as store:
+        with Store.read(self.path, self._access) as store:
             return subjects.samples_of(store, normalised(subject))
 
     def remove(
@@ -258,7 +295,7 @@ class Gallery:
         sample
             Erase only the sample that `samples` lists under this number.
         """
-        with Store.open(self.path) as store:
+        with Store.open(self.path, self._access) as store:
             return subjects.remove(store, normalised(subject), unit, sample)
 
     def rename(self, subject: str, new: str) -> None:
@@ -271,7 +308,7 @@ class Gallery:
         new
             An id that nobody has.
         """
-        with Store.open(self.path) as store:
+        with Store.open(self.path, self._access) as store:
             subjects.rename(store, normalised(subject), normalised(new))
 
     def set(
@@ -288,7 +325,7 @@ class Gallery:
         policy
             "any" decides on whichever eyes are usable, and "both" demands that each matches.
         """
-        with Store.open(self.path, self._built) as store, store.writing():
+        with Store.open(self.path, self._access) as store, store.writing():
             # With all three given the stored rules aren't needed, so damaged ones can be replaced.
             old = store.settings.rules() if None in (fmr, fpir, policy) else Rules()
             rules = old.changed(fmr, fpir, policy)
@@ -299,11 +336,11 @@ class Gallery:
 
     def duplicates(self) -> list[Duplicate]:
         """List the pairs of subjects who were found to share an eye, and stored all the same."""
-        with Store.read(self.path) as store:
+        with Store.read(self.path, self._access) as store:
             return duplicates.recorded(store)
 
     def backup(self, target: str | os.PathLike[str]) -> None:
-        """Copy the gallery, even while others use it. The copy is itself a gallery.
+        """Copy the gallery, even while others use it. The copy is a gallery with the same key.
 
         Parameters
         ----------
@@ -315,7 +352,32 @@ class Gallery:
         DamageError
             If the gallery is damaged. No copy is made.
         """
-        back_up(self.path, Path(target))
+        back_up(self.path, self._access, Path(target))
+
+    def rekey(
+        self, passphrase: Passphrase = None, *, key_file: KeyFile = None, decrypt: bool = False
+    ) -> None:
+        """Change the key, or encrypt a plain gallery, whole or not at all.
+
+        This object goes on with the new key. Earlier backups keep the old one.
+
+        Parameters
+        ----------
+        passphrase, key_file
+            The new key, or a file that holds it. Nobody can open the gallery without it.
+        decrypt
+            Make it a plain file instead.
+
+        Raises
+        ------
+        DamageError
+            If the gallery is damaged. Its key stays as it is.
+        """
+        if decrypt == (passphrase is not None or key_file is not None):
+            raise InputError("Give either a new key, as a passphrase or a key file, or decrypt.")
+        new = KeySource(passphrase, key_file)
+        rekey(self.path, self._access, None if decrypt else new.secret())
+        self._access.key = new
 
     def check(self) -> CheckReport:
         """Look for damage in the whole file, and for a pattern that the enrolled eyes share.
@@ -325,7 +387,7 @@ class Gallery:
         CheckReport
             True in an `if` only if there is neither.
         """
-        return check(self.path, refuse_shared_pattern)
+        return check(self.path, self._access, refuse_shared_pattern)
 
     def log(self, subject: str | None = None, *, last: int | None = None) -> list[LogEntry]:
         """List the changes, decisions and refusals, oldest first.
@@ -337,7 +399,7 @@ class Gallery:
         last
             List only so many of the newest entries.
         """
-        with Store.read(self.path) as store:
+        with Store.read(self.path, self._access) as store:
             return log.entries(store, None if subject is None else normalised(subject), last)
 
     def prune_log(self, before: datetime) -> int:
@@ -353,13 +415,13 @@ class Gallery:
         int
             How many were deleted.
         """
-        with Store.open(self.path) as store:
+        with Store.open(self.path, self._access) as store:
             return log.prune(store, before)
 
     def _create(self, model: Model, rules: Rules) -> bool:
         """Makes the gallery, unless there is one, and returns whether it did."""
         model.threshold(rules.fmr)
-        with Store.create(self.path, self._built) as store:
+        with Store.create(self.path, self._access) as store:
             if store:
                 store.settings.set_model(model)
                 store.settings.set_rules(rules)
@@ -369,4 +431,6 @@ class Gallery:
     def _create_default(self) -> tuple[str, ...]:
         """Makes a gallery that wasn't asked for, and returns the note that says so."""
         note = f"Made a new gallery at {self.path}. If you meant an existing one, check the path."
-        return (note,) if self._create(default_model(), Rules()) else ()
+        if not self._create(default_model(), Rules()):
+            return ()
+        return (note, f"It is encrypted. {LOST_KEY}") if self.encrypted else (note,)

@@ -10,11 +10,11 @@ from pathlib import Path
 from irisfuse.core.errors import (
     BusyError,
     DamageError,
-    GalleryError,
+    GalleryKeyError,
     IrisFuseError,
     UnusableImageError,
 )
-from irisfuse.gallery.store import Store
+from irisfuse.gallery.store import Access, Store
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,17 @@ def prune(store: Store, before: datetime) -> int:
 
 
 @contextmanager
-def logging_failure(path: Path, command: str, name: str | None = None) -> Iterator[None]:
+def logging_failure(
+    path: Path, access: Access, command: str, name: str | None = None
+) -> Iterator[None]:
     """Logs the code of the error that ends a command. Its message would name ids and files."""
     try:
         yield
-    except (DamageError, BusyError):
+    except (DamageError, BusyError, GalleryKeyError):
         raise
     except IrisFuseError as error:
         unusable = command != "enroll" and isinstance(error, UnusableImageError)
-        with suppress(GalleryError), Store.open(path) as store, store.writing():
+        with suppress(IrisFuseError), Store.open(path, access) as store, store.writing():
             subject = store.subjects.find(name) if name else None
             key = subject.key if subject else None
             store.log.add("unusable" if unusable else "refused", key, f"{command}: {error.code}")

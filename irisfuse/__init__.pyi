@@ -2,6 +2,7 @@ from .core.errors import BusyError as BusyError
 from .core.errors import DamageError as DamageError
 from .core.errors import DuplicateError as DuplicateError
 from .core.errors import GalleryError as GalleryError
+from .core.errors import GalleryKeyError as GalleryKeyError
 from .core.errors import IdentityError as IdentityError
 from .core.errors import InputError as InputError
 from .core.errors import IrisFuseError as IrisFuseError

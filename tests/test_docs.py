@@ -14,6 +14,8 @@ from irisfuse.cli import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHARED_OPTIONS = {"--json", "--gallery", "--key-file"}
+"""The reference describes these once, for all the commands that take them."""
 
 
 def blocks(page, language):
@@ -95,7 +97,7 @@ def test_every_command_and_option_is_in_the_reference():
         (line,) = (line for line in lines if re.match(rf"\| `{name}[ `]", line))
         for option in (p for p in command.params if isinstance(p, click.Option)):
             spellings = {*option.opts, *option.secondary_opts}
-            assert spellings & {"--json", "--gallery", *re.findall("--[a-z-]+", line)}, name
+            assert spellings & {*SHARED_OPTIONS, *re.findall("--[a-z-]+", line)}, name
 
 
 def test_every_public_name_is_in_the_reference():

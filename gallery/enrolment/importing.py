@@ -16,7 +16,7 @@ from irisfuse.gallery.enrolment.duplicates import Duplicate, recorded
 from irisfuse.gallery.enrolment.new_sample import ImageKey, NewSample, digest_of, prepare
 from irisfuse.gallery.enrolment.transaction import admit
 from irisfuse.gallery.shelves import Shelves
-from irisfuse.gallery.store import BuiltModels, Store
+from irisfuse.gallery.store import Access, Store
 from irisfuse.gallery.subjects import normalised
 
 _Job = tuple[str, Photo, set[ImageKey]]
@@ -50,7 +50,7 @@ class ImportReport:
 
 def import_dataset(
     path: Path,
-    built: BuiltModels,
+    access: Access,
     shelves: Shelves,
     dataset: Dataset,
     accept_poor: bool,
@@ -59,7 +59,7 @@ def import_dataset(
 ) -> ImportReport:
     """Stores every image that passes enrolment's checks, but keeps and reports duplicates."""
     people, skipped = _by_subject(dataset)
-    with Store.open(path, built) as store:
+    with Store.open(path, access) as store:
         model = store.settings.model()
         known = {name: _enrolled_images(store, name) for name in people}
     jobs = [(name, photo, known[name]) for name, photos in people.items() for photo in photos]
@@ -82,7 +82,7 @@ def import_dataset(
             progress("Importing", done, len(jobs))
         if not paths:
             continue
-        with Store.open(path, built) as store:
+        with Store.open(path, access) as store:
             if store.settings.model() is not model:
                 raise GalleryError(f"{path}: replaced during the import. Run the import again.")
             own = admit(store, model, shelves, name, list(paths), "imported", repeats)
@@ -91,7 +91,7 @@ def import_dataset(
         removed += len(own.removed)
         if own.stored:
             (extended if own.enrolled else created).append(name)
-    with Store.open(path) as store, store.writing():
+    with Store.open(path, access) as store, store.writing():
         pairs = [pair for pair in recorded(store) if people.keys() & set(pair.subjects)]
         if unusable or removed:
             store.log.add(

@@ -1,20 +1,24 @@
-"""The gallery file. All SQL, migrations and checksums are in this package, behind `Store`."""
+"""The gallery file. All SQL, migrations, checksums and encryption are here, behind `Store`."""
 
+from irisfuse.gallery.store.access import Access
 from irisfuse.gallery.store.checksums import CorruptionError
+from irisfuse.gallery.store.connection import is_encrypted
+from irisfuse.gallery.store.encryption import KeySource
 from irisfuse.gallery.store.integrity import CheckReport, back_up, check
+from irisfuse.gallery.store.rekeying import rekey
 from irisfuse.gallery.store.store import Store
 from irisfuse.gallery.store.tables.blocks import BLOCK_SAMPLES, SPAN_SAMPLES, Batch, Stamps
 from irisfuse.gallery.store.tables.samples import SampleContent, StoredSample, StoredTemplate
-from irisfuse.gallery.store.tables.settings import BuiltModels
 from irisfuse.gallery.store.tables.subjects import StoredSubject
 
 __all__ = [
     "BLOCK_SAMPLES",
     "SPAN_SAMPLES",
+    "Access",
     "Batch",
-    "BuiltModels",
     "CheckReport",
     "CorruptionError",
+    "KeySource",
     "SampleContent",
     "Stamps",
     "Store",
@@ -23,4 +27,6 @@ __all__ = [
     "StoredTemplate",
     "back_up",
     "check",
+    "is_encrypted",
+    "rekey",
 ]

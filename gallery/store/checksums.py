@@ -1,17 +1,17 @@
 """How stored values are checked. All of this is part of the file format, and never changes."""
 
 import math
-import sqlite3
 import zlib
 from collections.abc import Sequence
 from typing import Any
 
+import apsw
 import numpy as np
 
 from irisfuse.core.values import Array
 
 
-class CorruptionError(sqlite3.DatabaseError):
+class CorruptionError(apsw.Error):
     """A stored value fails its check. Callers outside the store get a `DamageError` for it."""
 
 

@@ -8,8 +8,9 @@ No row of `samples` is touched. The other tables are small, and are dropped and 
 secure_delete zeroes the whole of their old pages.
 """
 
-import sqlite3
 from itertools import groupby
+
+import apsw
 
 from irisfuse.gallery.store.checksums import CorruptionError, bucket_of, checksum, sealed, wrapped
 from irisfuse.gallery.store.tables import removed
@@ -73,7 +74,7 @@ _FAULTS = {
 _FAILING = -1  # no CRC is negative
 
 
-def add_checksums(db: sqlite3.Connection, schema: str) -> None:
+def add_checksums(db: apsw.Connection, schema: str) -> None:
     """Puts the tables of format 2 in `schema`, filled from those of format 1."""
     _require_sound(db)
     for table in _REWRITTEN:
@@ -92,7 +93,7 @@ def add_checksums(db: sqlite3.Connection, schema: str) -> None:
         db.execute(f"DROP TABLE temp.old_{table}")
 
 
-def _require_sound(db: sqlite3.Connection) -> None:
+def _require_sound(db: apsw.Connection) -> None:
     if (report := db.execute("PRAGMA main.integrity_check(1)").fetchall()) != [("ok",)]:
         raise CorruptionError(f"SQLite reports: {report[0][0]}")
     for message, query in _FAULTS.items():
@@ -104,7 +105,7 @@ def _require_sound(db: sqlite3.Connection) -> None:
             raise CorruptionError(f"the id of subject number {key} has changed")
 
 
-def _fill_rules(db: sqlite3.Connection) -> None:
+def _fill_rules(db: apsw.Connection) -> None:
     """Format 1 has no checksum of the rules, but it logged them whenever they were set."""
     logged = db.execute(
         """SELECT CAST(detail AS BLOB) FROM old_log WHERE event IN ('init', 'set')
@@ -117,7 +118,7 @@ def _fill_rules(db: sqlite3.Connection) -> None:
         )
 
 
-def _fill_subjects(db: sqlite3.Connection) -> None:
+def _fill_subjects(db: apsw.Connection) -> None:
     names = db.execute("SELECT id, subject, bucket, name FROM old_names ORDER BY id")
     db.executemany(
         "INSERT INTO names VALUES (?, ?, ?, ?, ?)",
@@ -137,7 +138,7 @@ def _fill_subjects(db: sqlite3.Connection) -> None:
     )
 
 
-def _fill_checks(db: sqlite3.Connection) -> None:
+def _fill_checks(db: apsw.Connection) -> None:
     """A damaged template adds nothing to its total, so searches fail until it is removed."""
     rows = db.execute(f"SELECT {COLUMNS} FROM samples ORDER BY id")
     for span, own in groupby(rows, key=lambda row: row[0] // SPAN_SAMPLES):
@@ -155,7 +156,7 @@ def _fill_checks(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO totals VALUES (?, ?, ?, ?, ?)", total)
 
 
-def _fill_log(db: sqlite3.Connection) -> None:
+def _fill_log(db: apsw.Connection) -> None:
     rows = db.execute(
         """SELECT id, CAST(time AS INTEGER), CAST(event AS BLOB), CAST(subject AS INTEGER),
         CAST(detail AS BLOB), typeof(time) = 'integer' FROM old_log ORDER BY id"""

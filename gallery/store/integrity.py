@@ -3,13 +3,14 @@
 import glob
 import os
 import secrets
-import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import apsw
 
 from irisfuse.core.errors import (
     DamageError,
@@ -21,6 +22,7 @@ from irisfuse.core.errors import (
 from irisfuse.core.values import UNITS
 from irisfuse.core.writing import is_gallery
 from irisfuse.gallery.store import connection, migrations
+from irisfuse.gallery.store.access import Access
 from irisfuse.gallery.store.checksums import wrapped
 from irisfuse.gallery.store.connection import Connection
 from irisfuse.gallery.store.store import Store, existing
@@ -47,33 +49,36 @@ class CheckReport:
         return self.ok
 
 
-def check(path: Path, examine: Callable[[Store], None]) -> CheckReport:
+def check(path: Path, access: Access, examine: Callable[[Store], None]) -> CheckReport:
     """Reads everything and changes nothing. If all is sound, `examine` may still raise an error."""
-    with existing(path) as (db, _):
-        return _checked(db, path, examine)
+    with existing(path, access) as (db, _):
+        return checked(db, examine)
 
 
-def back_up(path: Path, target: Path) -> None:
-    """Copies one state of a sound gallery to a new private file, whole or not at all."""
-    with existing(path) as (db, _), _draft_of(target) as draft:
-        with connection.explained(target), closing(connection.connect(draft)) as copy, db.reading():
+def back_up(path: Path, access: Access, target: Path) -> None:
+    """Copies one state of a sound gallery to a new private file with the same key, or nothing."""
+    with existing(path, access) as (db, _), _draft_of(target) as draft:
+        with connection.explained(target), closing(db.another(draft)) as copy, db.reading():
             migrations.version_of(db)  # takes the lock, so that no writer restarts the copy
-            copy.execute("PRAGMA journal_mode = OFF")
-            db.backup(copy, pages=_PAGES_A_STEP, progress=lambda *_: None)
+            copy.pragma("page_size", db.pragma("page_size"))
+            copy.pragma("journal_mode", "OFF")
+            with copy.backup("main", db, "main") as backup:
+                while not backup.done:
+                    backup.step(_PAGES_A_STEP)
         # The copy is checked, which holds up no decision and also vouches for what was written.
-        with connection.opened(draft) as (copy, _):
-            report = _checked(copy, draft, examine=lambda _: None)
+        with connection.opened(draft, access.key) as (copy, _):
+            report = checked(copy, examine=lambda _: None)
         if not report:
             raise DamageError(
                 f"{path}: damaged: {report.problems[0]}. No backup was made: keep the earlier "
                 "ones, and run `gallery check`."
             )
     # A gallery on a read-only or full disk can't log its backup, and needs one all the more.
-    with suppress(GalleryError), existing(path) as (db, _), db.writing():
+    with suppress(GalleryError), existing(path, access) as (db, _), db.writing():
         if migrations.version_of(db) == 1:
             db.execute("INSERT INTO log VALUES (NULL, ?, 'backup', NULL, '')", (int(time.time()),))
         else:
-            Store(db, path).log.add("backup")
+            Store(db, access).log.add("backup")
 
 
 @contextmanager
@@ -108,22 +113,28 @@ def _name_unless_taken(draft: Path, target: Path) -> None:
         if os.path.lexists(target):
             raise FileExistsError(target) from None
         draft.rename(target)
+    sync_folder(target.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Makes a file's new name outlast a power cut."""
     with suppress(OSError):  # not every system can sync a folder
-        folder = os.open(target.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
 
 
-def _checked(db: Connection, path: Path, examine: Callable[[Store], None]) -> CheckReport:
-    store, problems = Store(db, path), list[str]()
+def checked(db: Connection, examine: Callable[[Store], None]) -> CheckReport:
+    """What `check` reports, for a file that is open."""
+    store, problems = Store(db), list[str]()
     try:
         db.execute("DELETE FROM blocks WHERE 0")  # changes nothing, but asks for leave to write
-    except sqlite3.DatabaseError as error:
-        if connection.header_forbids_writing(error, path):
+    except apsw.Error as error:
+        if connection.header_forbids_writing(error, db.path):
             problems.append("its header has changed, and forbids writing")
-        elif connection.code_of(error) == sqlite3.SQLITE_BUSY:
+        elif connection.code_of(error) == apsw.SQLITE_BUSY:
             raise
     people, samples, code = 0, 0, DamageError.code
     with _noting(problems), db.reading():
@@ -181,7 +192,7 @@ def _noting(problems: list[str], prefix: str = "") -> Iterator[None]:
         yield
     except MemoryError:
         problems.append(f"{prefix}a row claims to be larger than the memory")
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        if connection.code_of(error) == sqlite3.SQLITE_BUSY:
+    except (apsw.Error, UnicodeDecodeError) as error:
+        if connection.code_of(error) == apsw.SQLITE_BUSY:
             raise
         problems.append(f"{prefix}{error}")

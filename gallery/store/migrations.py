@@ -5,10 +5,12 @@ setting it to NULL. Deleting a row, growing one or indexing its content would ma
 between pages, and even with secure_delete a moved row can leave a copy that no deletion reaches.
 """
 
-import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from functools import cache
+from typing import Any
+
+import apsw
 
 from irisfuse.core.writing import GALLERY_MARK
 from irisfuse.gallery.store.format_2 import add_checksums
@@ -50,21 +52,21 @@ _CREATE = (
 )
 
 
-def _create(db: sqlite3.Connection, schema: str) -> None:
+def _create(db: apsw.Connection, schema: str) -> None:
     for statement in _CREATE:
         db.execute(statement)
 
 
-MIGRATIONS: tuple[Callable[[sqlite3.Connection, str], None], ...] = (_create, add_checksums)
+MIGRATIONS: tuple[Callable[[apsw.Connection, str], None], ...] = (_create, add_checksums)
 """The steps to format 1, to format 2, and so on. Each puts its tables in the schema it is given."""
 
 
-def version_of(db: sqlite3.Connection) -> int:
+def version_of(db: apsw.Connection) -> int:
     """The format version of the file; 0 for an empty one."""
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+    return int(db.execute("PRAGMA user_version").get)
 
 
-def migrate(db: sqlite3.Connection, target: int | None = None) -> None:
+def migrate(db: apsw.Connection, target: int | None = None) -> None:
     """Brings the file to `target`, or the newest version, within the caller's transaction."""
     for number in range(version_of(db), len(MIGRATIONS) if target is None else target):
         MIGRATIONS[number](db, "main")
@@ -72,7 +74,7 @@ def migrate(db: sqlite3.Connection, target: int | None = None) -> None:
         db.execute(f"PRAGMA user_version = {number + 1}")
 
 
-def migrate_in_memory(db: sqlite3.Connection) -> None:
+def migrate_in_memory(db: apsw.Connection) -> None:
     """Makes an older file read like the newest, until the caller's transaction ends.
 
     The file is not written. The new tables are temporary ones, which hide those of the same name.
@@ -81,14 +83,14 @@ def migrate_in_memory(db: sqlite3.Connection) -> None:
         step(db, "temp")
 
 
-def has_own_schema(db: sqlite3.Connection, version: int) -> bool:
+def has_own_schema(db: apsw.Connection, version: int) -> bool:
     """Whether the file has the tables of its version and no others, each on a page of its own."""
     entries, roots = _schema(db)
     return entries == _expected_schema(version) and len(set(roots)) == len(roots)
 
 
-def _schema(db: sqlite3.Connection) -> tuple[set[bytes], list[int]]:
-    rows = db.execute(
+def _schema(db: apsw.Connection) -> tuple[set[bytes], list[int]]:
+    rows: Any = db.execute(
         """SELECT CAST(type || name || tbl_name || sql AS BLOB), rootpage FROM sqlite_master
         WHERE name NOT GLOB 'sqlite_s*'"""
     ).fetchall()
@@ -97,6 +99,6 @@ def _schema(db: sqlite3.Connection) -> tuple[set[bytes], list[int]]:
 
 @cache
 def _expected_schema(version: int) -> set[bytes]:
-    with closing(sqlite3.connect(":memory:")) as db:
+    with closing(apsw.Connection(":memory:")) as db:
         migrate(db, version)
         return _schema(db)[0]

@@ -11,7 +11,9 @@ from irisfuse.cli import ERROR, gallery_options, gallery_subjects, options
 from irisfuse.cli.output import say, say_json, say_table, warn
 from irisfuse.core.errors import InputError
 from irisfuse.gallery import Gallery
+from irisfuse.gallery.gallery import LOST_KEY
 from irisfuse.gallery.rules import Policy
+from irisfuse.gallery.store import KeySource
 
 
 @click.group(
@@ -30,6 +32,11 @@ def gallery() -> None:
 
 @gallery.command()
 @options.model
+@click.option(
+    "--encrypt",
+    is_flag=True,
+    help=f"Encrypt it, as happens anyway if a key is set. {LOST_KEY}",
+)
 @gallery_options.fmr
 @gallery_options.fpir
 @gallery_options.policy
@@ -37,6 +44,7 @@ def gallery() -> None:
 @options.as_json
 def init(
     model: Path | None,
+    encrypt: bool,
     fmr: float | None,
     fpir: float | None,
     policy: Policy | None,
@@ -44,8 +52,14 @@ def init(
     as_json: bool,
 ) -> None:
     """Make an empty gallery. It keeps its model for good."""
-    Gallery.create(gallery.path, irisfuse.open_model(model), fmr=fmr, fpir=fpir, policy=policy)
-    gallery_options.say_rules(gallery, as_json)
+    key: str | bytes | None = KeySource(file=gallery_options.given_key_file()).secret()
+    if encrypt and key is None:
+        key = gallery_options.chosen_key("IRISFUSE_", "--key-file")
+    chosen = irisfuse.open_model(model)
+    made = Gallery.create(gallery.path, chosen, fmr=fmr, fpir=fpir, policy=policy, passphrase=key)
+    gallery_options.say_rules(made, as_json)
+    if key:
+        warn(f"Keep a copy of the key in a safe place. {LOST_KEY}")
     if model and model.suffix.lower() == ".toml":
         warn("The recipe was calibrated on rendered eyes. `irisfuse train` does it on real ones.")
 
@@ -78,7 +92,37 @@ def backup(file: Path, gallery: Gallery, as_json: bool) -> None:
     if as_json:
         say_json({"backup": str(file)})
     else:
-        say(f"Backed up to {file}. It holds biometric data: guard it like the gallery.")
+        state = "It has the gallery's key" if gallery.encrypted else "It is not encrypted"
+        say(f"Backed up to {file}. {state}. It holds biometric data: guard it like the gallery.")
+
+
+@gallery.command()
+@click.option(
+    "--new-key-file",
+    type=options.PATH,
+    metavar="FILE",
+    help="Holds the new key. Default: IRISFUSE_NEW_KEY_FILE or IRISFUSE_NEW_PASSPHRASE, or else it "
+    f"is asked for. {LOST_KEY}",
+)
+@click.option("--decrypt", is_flag=True, help="Make it a plain file again.")
+@gallery_options.gallery
+@options.as_json
+def rekey(new_key_file: Path | None, decrypt: bool, gallery: Gallery, as_json: bool) -> None:
+    """Change the gallery's key, or encrypt a plain gallery."""
+    gallery.log(last=0)  # a wrong key is refused before any question
+    key: str | bytes | None = KeySource(file=new_key_file, prefix="IRISFUSE_NEW_").secret()
+    if key is None and not decrypt:
+        if not gallery.encrypted:
+            key = KeySource(file=gallery_options.given_key_file()).secret()
+        key = key or gallery_options.chosen_key("IRISFUSE_NEW_", "--new-key-file")
+    gallery.rekey(key, decrypt=decrypt)
+    if as_json:
+        say_json({"gallery": str(gallery.path), "encrypted": not decrypt})
+    else:
+        state = "a plain file" if decrypt else "encrypted with the new key"
+        say(f"{gallery.path} is now {state}. Earlier backups are as they were.")
+    if not decrypt:
+        warn(f"Keep a copy of the key in a safe place. {LOST_KEY}")
 
 
 @gallery.command()

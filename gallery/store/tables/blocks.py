@@ -1,9 +1,9 @@
 """Templates in bulk, for searches. What is read must add up to a total that is stored beside it."""
 
-import sqlite3
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
+import apsw
 import numpy as np
 
 from irisfuse.core.values import UNITS, Array, Unit
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
 class BlockTable:
     """The samples by ranges of their ids. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def stamps(self) -> Stamps:
@@ -64,9 +64,7 @@ class BlockTable:
 
         SQLite joins the rows itself: that is twice as fast as Python, and frees the GIL.
         """
-        if sqlite3.sqlite_version_info < (3, 37):  # whose group_concat stops at a zero byte
-            self._db.create_aggregate("group_concat", 2, cast("Any", _Joined))
-        (row,) = self._db.execute(_QUERY, (start, stop)).fetchall()
+        row = self._db.execute(_QUERY, (start, stop)).get
         batches = [
             Batch(unit, np.fromstring(keys, np.int64, sep=","), templates or b"")
             for unit, keys, templates in zip(UNITS, row[::2], row[1::2], strict=True)
@@ -90,11 +88,3 @@ class BlockTable:
         self._db.execute(
             "REPLACE INTO totals VALUES (?, ?, ?, ?, ?)", sealed(span, *map(wrapped, total))
         )
-
-
-class _Joined(list[bytes]):
-    def step(self, template: object, separator: str) -> None:
-        self.append(template if isinstance(template, bytes) else b"")
-
-    def finalize(self) -> bytes:
-        return b"".join(self)

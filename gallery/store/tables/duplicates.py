@@ -1,7 +1,8 @@
 """The table of samples that were stored although they match another subject's."""
 
-import sqlite3
 from typing import NamedTuple
+
+import apsw
 
 from irisfuse.gallery.store.checksums import CorruptionError, sealed, unsealed
 
@@ -19,7 +20,7 @@ class SharedEye(NamedTuple):
 class DuplicateTable:
     """Matches between subjects, as found at enrolment. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def add(self, sample: int, earlier: int, score: float) -> None:

@@ -1,7 +1,8 @@
 """The table of one row that saves measuring the gallery's strangers anew for every decision."""
 
-import sqlite3
 from contextlib import suppress
+
+import apsw
 
 from irisfuse.gallery.store.checksums import CorruptionError, checksum, sealed, unsealed
 from irisfuse.gallery.store.tables.blocks import Stamps
@@ -10,7 +11,7 @@ from irisfuse.gallery.store.tables.blocks import Stamps
 class InflationTable:
     """The inflation of the samples that some stamps stand for. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def get(self, stamps: Stamps) -> float | None:

@@ -1,9 +1,10 @@
 """The table of changes and decisions. It holds no id, file name, image or template."""
 
-import sqlite3
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import apsw
 
 from irisfuse.gallery.store.checksums import CorruptionError, checksum
 
@@ -23,12 +24,12 @@ class StoredEvent(NamedTuple):
 class LogTable:
     """What happened to the gallery, and when. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def add(self, event: str, key: int | None = None, detail: str = "") -> None:
         """Adds an entry, about the subject with that key or about nobody."""
-        (number,) = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM log").fetchone()
+        number = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM log").get
         now = int(time.time())
         crc = checksum(number, now, event.encode(), key, detail.encode())
         self._db.execute(
@@ -65,6 +66,5 @@ class LogTable:
         return len(old)
 
     def _require_whole(self) -> None:
-        scope = "log" if sqlite3.sqlite_version_info >= (3, 33) else 1  # else the whole file
-        if self._db.execute(f"PRAGMA main.quick_check({scope})").fetchall() != [("ok",)]:
+        if self._db.execute("PRAGMA main.quick_check(log)").fetchall() != [("ok",)]:
             raise CorruptionError("entries of its log may be lost")

@@ -5,8 +5,8 @@ order. They are spread over a fixed number of rows, so that a lost row is notice
 """
 
 import hashlib
-import sqlite3
 
+import apsw
 import numpy as np
 
 from irisfuse.core.values import Array
@@ -24,7 +24,7 @@ def mark_of(image_digest: bytes) -> int:
 class RemovedImages:
     """A set of images, by their digests. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def __contains__(self, image_digest: bytes) -> bool:

@@ -1,11 +1,11 @@
 """The table of templates, one a sample, and the table that checks it."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import apsw
 import numpy as np
 
 from irisfuse.core.values import Unit
@@ -81,14 +81,14 @@ def check_row(row: Sequence[Any], term: int) -> tuple[Any, ...]:
 class SampleTable:
     """The enrolled templates. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def of(self, subject: StoredSubject | None) -> list[StoredSample]:
         """All the subject's samples, checked, the left ones first."""
         if subject is None:
             return []
-        rows = self._db.execute(
+        rows: Any = self._db.execute(
             f"""SELECT {COLUMNS}, (SELECT details FROM sample_checks WHERE id = samples.id)
             FROM samples WHERE subject = ? ORDER BY unit, id""",
             (subject.key,),
@@ -103,16 +103,16 @@ class SampleTable:
     def templates_of(self, keys: Iterable[int]) -> list[StoredTemplate]:
         """All the templates of a shortlist of subjects, checked. For many, it beats `of`."""
         among = f"({', '.join(str(int(key)) for key in keys)})"
-        rows = self._db.execute(
+        rows: Any = self._db.execute(
             f"SELECT id, subject, unit, template, checksum FROM samples WHERE subject IN {among}"
         ).fetchall()
         for number, key, unit, template, stored in rows:
             if not isinstance(template, bytes) or template_checksum(key, unit, template) != stored:
                 raise CorruptionError(f"sample {number} has changed since it was enrolled")
-        (listed,) = self._db.execute(
+        listed = self._db.execute(
             f"SELECT group_concat(left_samples || ' ' || right_samples, ' ') FROM subjects "
             f"WHERE id IN {among}"
-        ).fetchone()
+        ).get
         if sorted((listed or "").split()) != sorted(str(row[0]) for row in rows):
             raise CorruptionError("a sample is lost")
         return [StoredTemplate._make(row[:4]) for row in rows]
@@ -120,7 +120,7 @@ class SampleTable:
     def add(self, key: int, content: SampleContent) -> int:
         """Appends a sample and returns its id. The caller lists it with its subject."""
         unit, visible, digest, template = content
-        (number,) = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM samples").fetchone()
+        number = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM samples").get
         crc, term = template_checksum(key, unit, template), term_of(key, template)
         row = (number, key, unit, int(time.time()), float(visible), digest, crc, template)
         self._db.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
@@ -138,13 +138,13 @@ class SampleTable:
                 raise
         for number in ids:
             term, mark = self.term_and_mark(number)
-            erased = self._db.execute(
+            self._db.execute(
                 """UPDATE samples SET subject = NULL, unit = NULL, enrolled = NULL, visible = NULL,
                 image_digest = NULL, checksum = NULL, template = NULL
                 WHERE id = ? AND subject = ?""",
                 (number, subject.key),
             )
-            if erased.rowcount != 1:
+            if self._db.changes() != 1:
                 raise CorruptionError(f"sample {number} is lost")
             self._db.execute(
                 """UPDATE sample_checks SET details = NULL, term = NULL, mark = NULL,
@@ -163,4 +163,4 @@ class SampleTable:
     def count_rows(self) -> int:
         """How many rows are not wholly erased, whoever lists them."""
         query = "SELECT count(*) FROM samples WHERE coalesce(subject, unit, template) IS NOT NULL"
-        return int(self._db.execute(query).fetchone()[0])
+        return int(self._db.execute(query).get)

@@ -1,9 +1,10 @@
 """The tables of one row each: the gallery's model and its rules."""
 
 import hashlib
-import sqlite3
 from functools import lru_cache
 from pathlib import Path
+
+import apsw
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.model import Model
@@ -18,7 +19,7 @@ BuiltModels = dict[bytes, Model]
 class SettingsTables:
     """What a gallery decides with."""
 
-    def __init__(self, db: sqlite3.Connection, path: Path, built: BuiltModels) -> None:
+    def __init__(self, db: apsw.Connection, path: Path, built: BuiltModels) -> None:
         self._db, self._path, self._built = db, path, built
 
     def model(self) -> Model:

@@ -4,12 +4,13 @@ A subject is recorded twice, in `names` and in `subjects`, and each has an index
 lookup asks both, so that a lost row is never taken for somebody who is not enrolled.
 """
 
-import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
+
+import apsw
 
 from irisfuse.core.errors import UnknownSubjectError
 from irisfuse.core.values import UNITS, Unit
@@ -36,13 +37,13 @@ def listed(samples: Mapping[int, Unit]) -> list[str]:
 class SubjectTable:
     """Who is enrolled. Call it within a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def find(self, name: str) -> StoredSubject | None:
         """The subject with that id, if there is one."""
         bucket = (bucket_of(name),)
-        rows = self._db.execute("SELECT * FROM names WHERE bucket = ?", bucket).fetchall()
+        rows: Any = self._db.execute("SELECT * FROM names WHERE bucket = ?", bucket).fetchall()
         for row in rows:
             if row[3] == name:
                 return _joined(row, self._row(row[1]))
@@ -71,7 +72,7 @@ class SubjectTable:
 
     def last_key(self) -> int:
         """The highest key of an enrolled subject, or 0."""
-        return int(self._db.execute("SELECT ifnull(max(id), 0) FROM subjects").fetchone()[0])
+        return int(self._db.execute("SELECT ifnull(max(id), 0) FROM subjects").get)
 
     def keys_from(self, starts: Sequence[int]) -> list[int]:
         """The first enrolled subject's key at or after each of `starts`, each once, unchecked."""
@@ -108,7 +109,7 @@ class SubjectTable:
 
     def _append_name(self, key: int | None, name: str) -> int:
         """Rows of `names` are never deleted, so the number of a new one can be a subject's key."""
-        (number,) = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM names").fetchone()
+        number = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM names").get
         row = sealed(number, key or number, bucket_of(name), name)
         self._db.execute("INSERT INTO names VALUES (?, ?, ?, ?, ?)", row)
         return int(number)
@@ -116,12 +117,12 @@ class SubjectTable:
     def _erase_name(self, key: int) -> None:
         rows = self._db.execute("SELECT * FROM names WHERE subject = ?", (key,)).fetchall()
         number, owner, *_ = unsealed(rows[0] if rows else None, f"the id of subject number {key}")
-        erased = self._db.execute(
+        self._db.execute(
             """UPDATE names SET subject = NULL, bucket = NULL, name = NULL, checksum = NULL
             WHERE id = ?""",
             (number,),
         )
-        if (owner, erased.rowcount) != (key, 1):
+        if (owner, self._db.changes()) != (key, 1):
             raise CorruptionError(f"the id of subject number {key} is misfiled")
 
 

@@ -1,6 +1,6 @@
 import os
+import re
 import signal
-import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -8,14 +8,14 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 import pytest
 
 import irisfuse
-from irisfuse import BusyError, GalleryError
+from irisfuse import BusyError
 from irisfuse.gallery import forks
 from irisfuse.gallery.store import Store, connection
 
 
 @pytest.fixture
 def held(staff):
-    with closing(sqlite3.connect(staff.path, isolation_level=None)) as other:
+    with closing(connection.connect(staff.path)) as other:
         other.execute("BEGIN EXCLUSIVE")
         yield staff
 
@@ -35,8 +35,6 @@ def test_ctrl_c_ends_the_wait_for_a_busy_gallery(held):
             held.subjects()
     finally:
         signal.signal(signal.SIGALRM, previous)
-    with closing(connection.connect(held.path)) as db:
-        assert db.execute("PRAGMA busy_timeout").fetchone()[0] <= 100
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -64,12 +62,6 @@ def test_a_child_that_is_forked_beside_a_writing_thread_can_use_the_gallery(staf
     assert os.waitpid(child, 0)[1] == 0 and len(staff.subjects()) == 2
 
 
-def test_an_old_sqlite_is_named_as_the_cause(staff, monkeypatch):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 29, 0))
-    with pytest.raises(GalleryError, match=r"^Galleries need SQLite 3\.30"):
-        staff.subjects()
-
-
 @pytest.mark.parametrize(
     ("path", "uri"),
     [
@@ -85,5 +77,5 @@ def test_a_path_gives_a_uri_with_no_host(path, uri):
 
 def test_sql_stays_in_the_store():
     folder = Path(irisfuse.gallery.__file__).parent
-    users = [file for file in folder.rglob("*.py") if "sqlite3" in file.read_text()]
+    users = [file for file in folder.rglob("*.py") if re.search("apsw|sqlite3", file.read_text())]
     assert {file.relative_to(folder).parts[0] for file in users} == {"store"}

@@ -36,12 +36,15 @@ def old(tmp_path):
     return Gallery(shutil.copy(OLD / "gallery.db", tmp_path))
 
 
-@pytest.mark.parametrize("options", [["--flips", "120"], ["--flips", "40", "--format", "1"]])
+@pytest.mark.parametrize(
+    "options",
+    [["--flips", "120"], ["--flips", "40", "--format", "1"], ["--flips", "20", "--encrypt"]],
+)
 def test_a_flipped_bit_gives_the_right_answer_or_a_clear_error(options):
     command = [sys.executable, ROOT / "benchmarks/gallery_damage.py", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.startswith(f"| {options[1]} flips") and "| 0 caught" not in done.stdout
+    assert f"| {options[1]} flips" in done.stdout and "| 0 caught" not in done.stdout
 
 
 @pytest.mark.parametrize("migrated", [True, False])
@@ -182,7 +185,7 @@ def test_a_killed_backup_leaves_nothing_under_its_name_and_the_next_clears_up(st
     script = f"""
 import os, sys, irisfuse
 from irisfuse.gallery.store import integrity
-integrity._checked = lambda *_, **__: os.kill(os.getpid(), {int(signal.SIGKILL)})
+integrity.checked = lambda *_, **__: os.kill(os.getpid(), {int(signal.SIGKILL)})
 irisfuse.Gallery(sys.argv[1]).backup(sys.argv[2])"""
     copy = tmp_path / "copy.db"
     assert subprocess.run([sys.executable, "-c", script, staff.path, copy]).returncode == -9
