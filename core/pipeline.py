@@ -19,7 +19,7 @@ from irisfuse.core.extension.contracts import Component, Encoder, Matcher, Segme
 from irisfuse.core.imaging.images import ImageSource, read_frame
 from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
 from irisfuse.core.matching.redundancy import slope_bits
-from irisfuse.core.matching.rotations import shaped, turned_codes
+from irisfuse.core.matching.rotations import rolled_codes, shaped, turned_codes
 from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scalings
@@ -246,6 +246,22 @@ class Pipeline:
             )
             for name, part in reference.parts.items()
         }
+
+    def turned(self, reference: Template, unit: Unit) -> Template:
+        """Make a probe of a stored template, by rolling the codes that have an `angular_step`.
+
+        Each rotation is the nearest that the code allows. Other parts stay unturned.
+        """
+        parts = dict(reference.parts)
+        for name, part in reference.parts.items():
+            encoder = None if self.recipe.template_fuser else self.encoders[name]
+            if encoder and encoder.angular_step and not encoder.rotation_invariant:
+                code = shaped(part.unpack(), self._canary_codes[name])
+                rolls = np.rint(self.recipe.shifts / encoder.angular_step).astype(int)
+                parts[name] = _packed(rolled_codes(code, rolls), part.redundancy)
+        made = Template(parts)
+        marked = {n: replace(made.bit_parts[n], inner=b) for n, b in self._inner[unit].items()}
+        return Template({**parts, **marked})
 
     def degrees(self, shift: int) -> float:
         """Converts a `Comparison.shift` to the probe's clockwise turn from the reference."""

@@ -37,6 +37,13 @@ def turned_codes(
     return IrisCode(*rows) if isinstance(upright, IrisCode) else rows[0]
 
 
+def rolled_codes(code: Code, rolls: Array) -> Code:
+    """`code` rolled along its last axis by each of `rolls`, flattened to one row a rotation."""
+    stacks = [_rolled({0: plane}, np.zeros_like(rolls), rolls) for plane in _planes(code)]
+    rows = [stack.reshape(len(rolls), -1) for stack in stacks]
+    return IrisCode(*rows) if isinstance(code, IrisCode) else rows[0]
+
+
 def shaped(row: Code, like: Code) -> Code:
     """Undoes the flattening of one rotation's code: it gets the shape of `like`."""
     planes = [plane.reshape(_planes(like)[0].shape) for plane in _planes(row)]

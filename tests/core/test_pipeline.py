@@ -68,3 +68,10 @@ def test_a_shortlist_is_the_best_of_those_with_a_score(count, size, absent):
     scores = np.where(rng.random(count) < absent, np.nan, rng.normal(size=count))
     best = np.argsort(-scores)[: min(size, np.isfinite(scores).sum())]
     np.testing.assert_array_equal(shortlist(scores), best)
+
+
+def test_a_stored_template_turns_into_the_probe_of_its_texture():
+    pipeline = Pipeline.of(Recipe(encoders=["masek"], shift_step=4))
+    probe = pipeline.probe(pipeline.canary, "left").parts["masek"]
+    turned = pipeline.turned(pipeline.reference(pipeline.canary, "left"), "left").parts["masek"]
+    assert np.array_equal(turned.words, probe.words) and np.array_equal(turned.inner, probe.inner)
