@@ -30,7 +30,17 @@ from irisfuse.core.recipe import Choice, Recipe, Versions
 from irisfuse.core.runtime.blas import one_blas_thread
 from irisfuse.core.stages import MASKS, REDUNDANCIES, SHEETS, Stages
 from irisfuse.core.template import Doubts, Part, Template, VectorPart
-from irisfuse.core.values import UNITS, Array, Code, Grey, IrisCode, Segmentation, Texture, Unit
+from irisfuse.core.values import (
+    UNITS,
+    Array,
+    Code,
+    Foreign,
+    Grey,
+    IrisCode,
+    Segmentation,
+    Texture,
+    Unit,
+)
 
 T = TypeVar("T")
 
@@ -250,7 +260,8 @@ class Pipeline:
     def turned(self, reference: Template, unit: Unit) -> Template:
         """Make a probe of a stored template, by rolling the codes that have an `angular_step`.
 
-        Each rotation is the nearest that the code allows. Other parts stay unturned.
+        Each rotation is the nearest that the code allows. Other parts stay unturned. A template
+        doesn't say what foreign patterns its image had, so it counts as clean.
         """
         parts = dict(reference.parts)
         for name, part in reference.parts.items():
@@ -259,9 +270,8 @@ class Pipeline:
                 code = shaped(part.unpack(), self._canary_codes[name])
                 rolls = np.rint(self.recipe.shifts / encoder.angular_step).astype(int)
                 parts[name] = _packed(rolled_codes(code, rolls), part.redundancy)
-        made = Template(parts)
-        marked = {n: replace(made.bit_parts[n], inner=b) for n, b in self._inner[unit].items()}
-        return Template({**parts, **marked})
+        plain = self.recipe.scale == "agreement"
+        return Template(parts, None if plain else Doubts(self._inner[unit], Foreign()))
 
     def degrees(self, shift: int) -> float:
         """Converts a `Comparison.shift` to the probe's clockwise turn from the reference."""

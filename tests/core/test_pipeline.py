@@ -72,6 +72,7 @@ def test_a_shortlist_is_the_best_of_those_with_a_score(count, size, absent):
 
 def test_a_stored_template_turns_into_the_probe_of_its_texture():
     pipeline = Pipeline.of(Recipe(encoders=["masek"], shift_step=4))
-    probe = pipeline.probe(pipeline.canary, "left").parts["masek"]
-    turned = pipeline.turned(pipeline.reference(pipeline.canary, "left"), "left").parts["masek"]
-    assert np.array_equal(turned.words, probe.words) and np.array_equal(turned.inner, probe.inner)
+    probe = pipeline.probe(pipeline.canary, "left")
+    turned = pipeline.turned(pipeline.reference(pipeline.canary, "left"), "left")
+    assert np.array_equal(turned.parts["masek"].words, probe.parts["masek"].words)
+    assert np.array_equal(turned.doubts.inner["masek"], probe.doubts.inner["masek"])
