@@ -352,10 +352,19 @@ class Pipeline:
     @cached_property
     def _inner(self) -> dict[Unit, dict[str, Array]]:
         """For each unit and part, the bits that come from the inner iris."""
+        rings = {
+            part: code.bits.shape[-1]
+            for part, code in self._canary_codes.items()
+            if isinstance(code, IrisCode) and self.encoders[part].angular_step
+        }
 
         def of(unit: Unit) -> dict[str, Array]:
             fuser = self._template_fuser(unit)
-            return inner_bits(lambda shown: self._template(shown, _UPRIGHT, fuser), self.canary)
+            return inner_bits(
+                lambda shown: self._template(shown, _UPRIGHT, fuser),
+                self.canary,
+                {} if fuser else rings,
+            )
 
         return self._by_unit(of)
 

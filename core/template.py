@@ -98,7 +98,7 @@ class Doubts:
     """What the second look at a probe's high scores goes by."""
 
     inner: Mapping[str, Array]
-    """For each part that has them: (words,) the bits that come from the inner iris."""
+    """For each part that has them: (zones, words) the bits that come from the inner iris."""
     foreign: Foreign
 
 

@@ -5,7 +5,7 @@ clear, so strangers who wear the same one agree in the outer part alone. A score
 down to what the inner part bears out, and by what a camera's own pattern could have added to it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,39 +13,51 @@ from irisfuse.core.matching.comparison import BitComparison, Comparison
 from irisfuse.core.template import Part, Template
 from irisfuse.core.values import Array, Floats, Foreign, IrisCode, Texture
 
-_INNER_SHARE = 0.3  # of the texture's rows
+_ZONES = (0.5, 0.28)
+"""The inner half and the innermost ring, as shares of the texture's rows."""
 _FEWEST_BITS = 64
 _HIGH = 5.0
 """Fewer than one stranger in a hundred scores this by chance, and it is far from a match."""
 _BELOW_HIGH = 0.2
 """Scores that are cut to below `_HIGH` fall this much more slowly, to stay among strangers'."""
-_INNER_GAIN = 4.3
-_LENS_SHARES, _INNER_BARS = (0.04, 0.24), (0.7, 2.1)
-"""The inner part's score counts from a bar, which is higher if the probe may have a lens."""
+_HALF_GAIN = 1.5
+"""A pair may score so many times what its inner half does. One eye scores about 1.15 times."""
+_RING_GAIN = 4.3
+_LENS_SHARES, _RING_BARS = (0.04, 0.2), (-1, 2.1)
+"""Around a wide pupil a lens covers the inner half too. So the more a probe seems to have a lens,
+the higher the bar from which the innermost ring's score counts."""
 _CLEAN_CAMERA, _CAMERA_COST = 0.16, 30
 """Beyond the share that clean images reach, a camera's pattern may add this much to a score."""
 _BATCH = 256  # pairs whose words stay in the CPU's cache
 
 
-def inner_bits(reference: Callable[[Texture], Template], canary: Texture) -> dict[str, Array]:
-    """For each part, the packed bits that come from the inner rows, if there are enough of them.
+def inner_bits(
+    reference: Callable[[Texture], Template], canary: Texture, rings: Mapping[str, int]
+) -> dict[str, Array]:
+    """For each part that has enough of them: (zones, words) the bits that come from each zone.
 
     It works for any encoder: they are the bits that stay when the other rows are inverted and
-    hidden.
+    hidden. A network may change a few others too. So where `rings` says that a part's bits go
+    around the iris in rows of some length, each row is taken whole or not at all.
     """
-    edge = round(_INNER_SHARE * len(canary.pixels))
-    pixels, mask = canary.pixels.copy(), canary.mask.copy()
-    pixels[edge:], mask[edge:] = 2 * pixels.mean() - pixels[edge:], False
-    whole, inner = reference(canary).bit_parts, reference(Texture(pixels, mask)).bit_parts
-    found = {}
-    for name, part in inner.items():
-        code = part.unpack()
-        stays = code.bits == whole[name].unpack().bits
-        if code.mask is not None:
-            stays &= code.mask
-        if np.count_nonzero(stays) >= _FEWEST_BITS:
-            found[name] = Part.pack(IrisCode(stays)).words[0, 0]
-    return found
+    whole = {name: part.unpack() for name, part in reference(canary).bit_parts.items()}
+    zones: dict[str, list[Array]] = {name: [] for name in whole}
+    for share in _ZONES:
+        edge = round(share * len(canary.pixels))
+        pixels, mask = canary.pixels.copy(), canary.mask.copy()
+        pixels[edge:], mask[edge:] = 2 * pixels.mean() - pixels[edge:], False
+        for name, part in reference(Texture(pixels, mask)).bit_parts.items():
+            code = part.unpack()
+            stays = code.bits == whole[name].bits
+            rows = (stays if code.mask is None else stays & code.mask).reshape(
+                -1, rings.get(name, 1)
+            )
+            zones[name].append(np.repeat(rows.mean(axis=1) > 0.4, rows.shape[1]))
+    return {
+        name: Part.pack(IrisCode(np.array(bits))).words[:, 0]
+        for name, bits in zones.items()
+        if np.count_nonzero(bits[-1]) >= _FEWEST_BITS
+    }
 
 
 def look_again(found: Comparison, part: str, probes: Sequence[Template], records: Array) -> None:
@@ -59,9 +71,9 @@ def look_again(found: Comparison, part: str, probes: Sequence[Template], records
             most = found.score[pairs] - _camera_cost(doubts.foreign)
             if isinstance(found, BitComparison) and part in doubts.inner:
                 own, theirs = probes[row].bit_parts[part].words, records[part]["words"]
-                inner = _inner_scores(found, pairs, own, theirs, doubts.inner[part])
-                bar = np.interp(doubts.foreign.lens, _LENS_SHARES, _INNER_BARS)
-                most = np.minimum(most, _INNER_GAIN * (inner - bar))
+                half, ring = _inner_scores(found, pairs, own, theirs, doubts.inner[part])
+                bar = np.interp(doubts.foreign.lens, _LENS_SHARES, _RING_BARS)
+                most = np.min([most, _HALF_GAIN * half, _RING_GAIN * (ring - bar)], axis=0)
             found.score[pairs] = np.maximum(most, _HIGH - _BELOW_HIGH * (_HIGH - most))
 
 
@@ -72,11 +84,13 @@ def _camera_cost(foreign: Foreign) -> float:
 def _inner_scores(
     found: BitComparison, pairs: tuple[int, Array], probe: Array, references: Array, inner: Array
 ) -> Floats:
-    """What these pairs would score on the inner bits alone, at the rotation that was found."""
+    """(zones, pairs): what they would score on a zone alone, at the rotation that was found."""
     turned, theirs = probe[found.shift[pairs] + len(probe) // 2], references[pairs[1]]
-    both = inner & turned[:, 1] & theirs[:, 1] if probe.shape[1] == 2 else inner[None]
-    differing = np.bitwise_count((turned[:, 0] ^ theirs[:, 0]) & both).sum(axis=1)
-    own = _surplus(differing, np.bitwise_count(both).sum(axis=1))
+    both = inner[:, None]
+    if probe.shape[1] == 2:
+        both = both & (turned[:, 1] & theirs[:, 1])
+    differing = np.bitwise_count((turned[:, 0] ^ theirs[:, 0]) & both).sum(axis=2)
+    own = _surplus(differing, np.bitwise_count(both).sum(axis=2))
     whole = np.maximum(_surplus(found.differing[pairs], found.compared[pairs]), 1)
     return np.asarray(found.score[pairs] * own / whole)
 

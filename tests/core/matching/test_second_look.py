@@ -12,7 +12,7 @@ RECIPES = {
 }
 
 
-def texture(inner, outer, edge=24):
+def texture(inner, outer, edge=36):
     """A pattern whose rows come from one seed up to `edge`, and from another beyond it."""
     first, second = (np.random.default_rng(s).normal(size=(64, 512)) for s in (inner, outer))
     noise = np.concatenate([first[:edge], second[edge:]]).astype(np.float32)
@@ -31,12 +31,12 @@ def scores(pipeline, references, probe):
 def test_agreement_in_the_outer_iris_alone_earns_little(name):
     strangers = [texture(inner, 0) for inner in range(1, 21)]
     first, second = scores(Pipeline.of(RECIPES[name]), strangers, texture(99, 0).turned(12))
-    assert first.min() > 15 and np.median(second) < 4
+    assert first.min() > 9 and second.max() < 5
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_agreement_everywhere_keeps_its_score(name):
-    references = [texture(1, 2), texture(1, 3, edge=40), texture(4, 5)]
+    references = [texture(1, 2), texture(1, 3, edge=48), texture(4, 5)]
     first, second = scores(Pipeline.of(RECIPES[name]), references, texture(1, 2).turned(-12))
     assert np.array_equal(first, second) and first[:2].min() > 15
 
