@@ -50,7 +50,8 @@ class Trials:
         else:
             for name in ("ann", "007", "gone"):
                 gallery.enroll(name, *self.pair(name, 1))
-            gallery.enroll("twin", self.pair("007", 2)[0], force=True)
+            gallery.set_retention(keep_images=True, keep_subjects=30)
+            gallery.enroll("twin", self.pair("007", 2)[0], force=True, until="2001-01-01")
             gallery.remove("gone")
         self.sound = self.path.read_bytes()
         with closing(sqlite3.connect(self.path)) as db:
@@ -58,6 +59,7 @@ class Trials:
                 "SELECT name, template FROM samples JOIN names USING (subject)"
             ).fetchall()
             (self.model,) = db.execute("SELECT content FROM model").fetchone()
+            self.images = [] if old else [png for (png,) in db.execute("SELECT png FROM images")]
         if encrypt:
             encrypt_from_now_on()
             gallery.rekey(os.environ[VARIABLE])
@@ -77,6 +79,8 @@ class Trials:
         calls: dict[str, Callable[[Gallery], object]] = {
             "log": lambda g: g.log(),
             "rules": lambda g: g.rules,
+            "retention": lambda g: g.retention,
+            "what a purge would erase": lambda g: g.purge(dry_run=True),
             "list": roster,
             "times and visible shares": lambda g: (g.subjects(), g.samples("ann")),
             "duplicates": lambda g: [(pair.subjects, pair.units) for pair in g.duplicates()],
@@ -84,6 +88,7 @@ class Trials:
             "verify the owner": lambda g: g.verify("ann", *ann),
             "verify another owner": lambda g: g.verify("007", *other),
             "verify an impostor": lambda g: g.verify("ann", *other),
+            "verify a twin": lambda g: g.verify("twin", other[0]),
             "verify nobody": lambda g: g.verify("gone", *ann),
             "identify": lambda g: g.identify(*ann, top=1),
             "identify by sketches": lambda g: g.identify(*ann, top=1, staged=True),
@@ -102,6 +107,7 @@ class Trials:
             # One piece may hold the flipped bit.
             yield [any(t[at : at + 32] in left for at in (200, 600)) for _, t in self.templates]
             yield name == "twin" and b"twin" in left
+            yield [any(png[at : at + 32] in left for at in (99, 999, -999)) for png in self.images]
             yield roster(gallery)
 
         return job
@@ -117,6 +123,12 @@ class Trials:
         yield gallery.identify(*self.pair("stranger", 3), top=1)
         gallery.prune_log(datetime.now(UTC) + timedelta(seconds=2))
         yield [entry.event for entry in gallery.log()]
+
+    def join(self, gallery: Gallery) -> Iterator[object]:
+        """Makes one subject of the twins."""
+        yield gallery.join("007", "twin")
+        yield roster(gallery)
+        yield gallery.verify("007", *self.pair("007", 3))
 
     def import_again(self, gallery: Gallery) -> Iterator[object]:
         """Imports the images of a subject who was removed."""
@@ -136,6 +148,7 @@ class Trials:
             "remove": self.remove("ann"),
             "remove a twin": self.remove("twin"),
             "change": self.change,
+            "join": self.join,
             "import": self.import_again,
             "backup": lambda g: map(g.backup, [copy]),
         }
@@ -171,6 +184,9 @@ class Trials:
                 used.update(range(page, page + 4))
                 bulk.update(rng.sample(range(page + 4, page + PAGE), 1))
         blobs = [(self.sound.index(t), len(t)) for _, t in self.templates]
+        for png in self.images:  # the part that lies in its row; the rest has pages of its own
+            first = self.sound.index(png[:200])
+            blobs.append((first, -first % PAGE - 4))
         start = self.sound.index(self.model[:200])
         within = {at for first, size in blobs for at in range(first, first + size)}
         within.update(range(start, start - start % PAGE + PAGE - 4))

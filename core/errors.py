@@ -5,7 +5,7 @@ A message names the thing and the cause, and may be reworded. A `code` is for pr
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 
 class IrisFuseError(Exception):
@@ -123,6 +123,19 @@ class IdentityError(GalleryError):
     """The images that were given for enrolment are not shown to be the subject's own two eyes."""
 
     code = "identity_conflict"
+
+
+class UpgradeError(GalleryError):
+    """Some subjects can't be carried over to a new model, so the gallery was left as it is.
+
+    Attributes
+    ----------
+    lost
+        Their samples that can't be encoded, each with `subject`, `sample`, `unit` and `reason`.
+    """
+
+    code = "not_carried_over"
+    lost: tuple[Any, ...] = ()
 
 
 class DamageError(GalleryError):

@@ -1,9 +1,11 @@
 """`Gallery`, the public class. Each method opens the file, applies a rule and closes it again."""
 
+import copy
 import os
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
+from types import EllipsisType
 from typing import Self
 
 from irisfuse.core.errors import GalleryError, InputError, NoGalleryError
@@ -19,7 +21,7 @@ from irisfuse.gallery.enrolment.new_sample import prepare
 from irisfuse.gallery.forks import no_fork
 from irisfuse.gallery.log import LogEntry, logging_failure
 from irisfuse.gallery.presentation import Images, labelled
-from irisfuse.gallery.rules import Policy, Rules
+from irisfuse.gallery.rules import Policy, Retention, Rules
 from irisfuse.gallery.shelves import Shelves
 from irisfuse.gallery.store import (
     Access,
@@ -32,7 +34,8 @@ from irisfuse.gallery.store import (
     rekey,
 )
 from irisfuse.gallery.strangers import refuse_shared_pattern
-from irisfuse.gallery.subjects import Removal, SampleSummary, SubjectSummary, normalised
+from irisfuse.gallery.subjects import Removal, SampleSummary, SubjectSummary, as_date, normalised
+from irisfuse.gallery.upkeep import exporting, merging, purging, settling, upgrading
 
 LOST_KEY = "A lost key loses everyone: without it nobody can open the gallery or its backups."
 
@@ -56,6 +59,9 @@ class Gallery:
         The key of an encrypted gallery, or a file that holds it and is read at each call. The
         default is `IRISFUSE_PASSPHRASE` or `IRISFUSE_KEY_FILE`. A gallery that is made while a key
         is set is encrypted. Nobody can open it without the key, so keep a copy of that.
+    actor
+        Whom the log names, such as a door. The default is `IRISFUSE_ACTOR`, or else the operating
+        system's user.
     """
 
     def __init__(
@@ -65,9 +71,11 @@ class Gallery:
         cache: bool = True,
         passphrase: Passphrase = None,
         key_file: KeyFile = None,
+        actor: str | None = None,
     ) -> None:
         self.path = Path(path).absolute()
-        self._access = Access(KeySource(passphrase, key_file))
+        self._access = Access(KeySource(passphrase, key_file), actor)
+        self._access.actor_name()
         self._shelves = Shelves(keep=cache)
         self._sketches = Shelves(keep=cache, sketched=True)
 
@@ -85,6 +93,10 @@ class Gallery:
         policy: Policy | None = None,
         passphrase: Passphrase = None,
         key_file: KeyFile = None,
+        actor: str | None = None,
+        keep_images: bool = False,
+        keep_subjects: int | None = None,
+        keep_log: int | None = None,
     ) -> Self:
         """Make a new, empty gallery.
 
@@ -93,20 +105,43 @@ class Gallery:
         path
             Where to make it. There must be no file yet.
         model
-            The model that it keeps for good. By default, the shipped one.
+            The model that it keeps until an `upgrade`. By default, the shipped one.
         fmr, fpir, policy
             Its rules, as for `set`.
-        passphrase, key_file
+        passphrase, key_file, actor
             As for `Gallery`. With a key, it is encrypted.
+        keep_images, keep_subjects, keep_log
+            What it keeps, as for `set_retention`.
         """
-        gallery = cls(path, passphrase=passphrase, key_file=key_file)
-        if not gallery._create(model or default_model(), Rules().changed(fmr, fpir, policy)):
+        gallery = cls(path, passphrase=passphrase, key_file=key_file, actor=actor)
+        rules = Rules().changed(fmr, fpir, policy)
+        retention = Retention().changed(keep_images, keep_subjects, keep_log)
+        if not gallery._create(model or default_model(), rules, retention):
             raise GalleryError(f"{path}: there is a gallery here already. Choose another path.")
         return gallery
 
+    def acting_as(self, actor: str) -> Self:
+        """Return the same gallery, with the same caches, under another name in the log."""
+        other = copy.copy(self)
+        other._access = replace(self._access, actor=actor)
+        other._access.actor_name()
+        return other
+
+    @property
+    def encoders(self) -> list[str]:
+        """The names of the model's encoders, whether or not they are installed."""
+        with Store.read(self.path, self._access) as store:
+            return store.settings.encoders()
+
+    @property
+    def retention(self) -> Retention:
+        """Whether images are kept, and for how many days subjects and log entries are."""
+        with Store.read(self.path, self._access) as store:
+            return store.settings.retention()
+
     @property
     def model(self) -> Model:
-        """The model that the gallery was made with."""
+        """The model that the gallery's templates were made with."""
         with Store.read(self.path, self._access) as store:
             return store.settings.model()
 
@@ -130,6 +165,7 @@ class Gallery:
         *,
         force: bool = False,
         accept_poor: bool = False,
+        until: date | str | None = None,
     ) -> enrolling.Enrolment:
         """Store all the images' templates or none, for a new subject or an enrolled one.
 
@@ -143,6 +179,8 @@ class Gallery:
             Store the images even if the identity checks object.
         accept_poor
             Store the images even if they fail the quality checks.
+        until
+            An end date to give the subject, as for `expire`.
 
         Raises
         ------
@@ -155,20 +193,23 @@ class Gallery:
             If an image has no usable iris, or (`PoorImageError`) is too poor to enrol.
         """
         name, images = normalised(subject), labelled(left, right)
+        last_day = as_date(until)
         with logging_failure(self.path, self._access, "enroll", name):
             try:
-                exists, model = True, self.model
+                with Store.read(self.path, self._access) as store:
+                    keep = store.settings.retention().keep_images
+                    exists, model = True, store.settings.model()
             except NoGalleryError:
-                exists, model = False, default_model()
-            new = list(ordered_map(lambda job: prepare(model, *job, accept_poor), images))
+                exists, model, keep = False, default_model(), False
+            new = list(ordered_map(lambda job: prepare(model, *job, accept_poor, keep), images))
             if not exists and not force:  # so that a refusal leaves no file behind
                 transaction.refuse_doubtful(transaction.screened(model, name, new, [], "strict"))
             made = () if exists else self._create_default()
             with Store.open(self.path, self._access) as store:
-                stored = store.settings.model()
-                if stored is not model:  # another process made the gallery meanwhile
-                    new = [prepare(stored, *job, accept_poor) for job in images]
-                done = enrolling.enroll(store, stored, self._shelves, name, new, force)
+                stored, keeps = store.settings.model(), store.settings.retention().keep_images
+                if stored is not model or keeps != keep:  # another process has come between
+                    new = [prepare(stored, *job, accept_poor, keeps) for job in images]
+                done = enrolling.enroll(store, stored, self._shelves, name, new, force, last_day)
         return replace(done, notes=done.notes + made)
 
     def verify(
@@ -334,6 +375,172 @@ class Gallery:
             store.log.add("set", detail=str(rules))
         return rules
 
+    def set_retention(
+        self,
+        *,
+        keep_images: bool | EllipsisType = ...,
+        keep_subjects: int | EllipsisType | None = ...,
+        keep_log: int | EllipsisType | None = ...,
+    ) -> Retention:
+        """Change those of the settings that are given, and return them all.
+
+        Parameters
+        ----------
+        keep_images
+            Whether a crop of each eye that is enrolled from now on is stored, for `upgrade`. False
+            erases the crops that are stored.
+        keep_subjects
+            After how many days `purge` erases a subject: from their end date or, without one, from
+            their last enrolment or match. None is never.
+        keep_log
+            After how many days `purge` deletes a log entry. None is never.
+        """
+        given = keep_images, keep_subjects, keep_log
+        with Store.open(self.path, self._access) as store, store.writing():
+            # With all three given the stored ones aren't needed, so damaged ones can be replaced.
+            old = store.settings.retention() if ... in given else Retention()
+            retention = old.changed(*given)
+            store.settings.set_retention(retention)
+            if not retention.keep_images:
+                for number in store.images.numbers():
+                    store.images.erase(number)
+            store.log.add("retention", detail=str(retention))
+        return retention
+
+    def expire(self, subject: str, until: date | str | None) -> None:
+        """Give a subject an end date, after which they don't match. They stay enrolled.
+
+        Parameters
+        ----------
+        subject
+            The person's id.
+        until
+            The last day on which they match, in the time zone of the machine that decides. Text is
+            written as 2031-12-31. None lifts the end date.
+        """
+        with Store.open(self.path, self._access) as store:
+            subjects.set_end_date(store, normalised(subject), as_date(until))
+
+    def purge(self, *, dry_run: bool = False) -> purging.PurgeReport:
+        """Erase the subjects and log entries whose retention period has passed.
+
+        Parameters
+        ----------
+        dry_run
+            Only say what would go.
+        """
+        with Store.open(self.path, self._access) as store:
+            return purging.purge(store, dry_run)
+
+    def export(self, subject: str, out: str | os.PathLike[str]) -> list[Path]:
+        """Write all that is held about one person, in words and as JSON, and list the files.
+
+        Parameters
+        ----------
+        subject
+            The person's id.
+        out
+            A new or empty folder. The files are not encrypted.
+        """
+        with Store.open(self.path, self._access) as store:
+            return exporting.export(store, normalised(subject), Path(out))
+
+    def upgrade(
+        self,
+        model: Model | None = None,
+        images: str | os.PathLike[str] | None = None,
+        *,
+        drop: bool = False,
+        workers: int | None = None,
+        progress: Progress = silent,
+    ) -> upgrading.UpgradeReport:
+        """Move to another model by encoding every sample's image anew, whole or not at all.
+
+        Ids, sample numbers, dates, rules, duplicates and the log stay. An image that the new model
+        can't use is dropped and listed, if another of that eye is left.
+
+        Parameters
+        ----------
+        model
+            The new model. By default, the shipped one.
+        images
+            A folder of any layout, or a CSV manifest, with the images that were enrolled. They are
+            matched to samples by their pixels. Without them, the kept images are used.
+        drop
+            Erase the samples that can't be carried over, and the subjects who then have none.
+        workers, progress
+            As for `import_dataset`.
+
+        Raises
+        ------
+        UpgradeError
+            If an image is missing, or a subject would lose an eye. Nothing is changed.
+        """
+        originals = None if images is None else Path(images)
+        with Store.open(self.path, self._access) as store:
+            new = model or default_model()
+            return upgrading.upgrade(store, new, originals, drop, workers, progress)
+
+    def merge(
+        self,
+        other: "Gallery | str | os.PathLike[str]",
+        *,
+        workers: int | None = None,
+        progress: Progress = silent,
+    ) -> merging.MergeReport:
+        """Bring in the subjects of another gallery. Run again, it does only what is new.
+
+        It leaves out and lists the subjects who were erased here, and those whose id has other eyes
+        here. Subjects who seem to be duplicates are kept and reported.
+
+        Parameters
+        ----------
+        other
+            A gallery with the same model, which is only read. A path is opened with this one's key.
+        workers, progress
+            As for `import_dataset`.
+        """
+        if isinstance(other, Gallery):
+            path, key = other.path, other._access.key
+        else:
+            path, key = Path(other).absolute(), self._access.key
+        with Store.open(self.path, self._access) as store:
+            if path.exists() and path.samefile(self.path):
+                raise InputError(f"{path}: this is the gallery itself. Name the other one.")
+            with Store.visit(path, Access(key)) as visited:
+                return merging.merge(store, visited, workers, progress)
+
+    def join(self, keep: str, other: str, *, force: bool = False) -> settling.Joining:
+        """Make one subject of two.
+
+        Parameters
+        ----------
+        keep
+            The id that stays, with its end date. It gets the other's samples and log entries.
+        other
+            The id that is erased.
+        force
+            Join them even if the identity checks object.
+
+        Raises
+        ------
+        IdentityError
+            If their eyes don't match, or they have no eye in common.
+        """
+        with Store.open(self.path, self._access) as store:
+            return settling.join(store, normalised(keep), normalised(other), force)
+
+    def dismiss(self, first: str, second: str) -> None:
+        """Take a false alarm off the list of `duplicates`.
+
+        Parameters
+        ----------
+        first, second
+            The ids of the pair, in either order.
+        """
+        with Store.open(self.path, self._access) as store:
+            settling.dismiss(store, normalised(first), normalised(second))
+
     def duplicates(self) -> list[Duplicate]:
         """List the pairs of subjects who were found to share an eye, and stored all the same."""
         with Store.read(self.path, self._access) as store:
@@ -418,19 +625,20 @@ class Gallery:
         with Store.open(self.path, self._access) as store:
             return log.prune(store, before)
 
-    def _create(self, model: Model, rules: Rules) -> bool:
+    def _create(self, model: Model, rules: Rules, retention: Retention) -> bool:
         """Makes the gallery, unless there is one, and returns whether it did."""
         model.threshold(rules.fmr)
         with Store.create(self.path, self._access) as store:
             if store:
                 store.settings.set_model(model)
                 store.settings.set_rules(rules)
+                store.settings.set_retention(retention)
                 store.log.add("init", detail=str(rules))
         return store is not None
 
     def _create_default(self) -> tuple[str, ...]:
         """Makes a gallery that wasn't asked for, and returns the note that says so."""
         note = f"Made a new gallery at {self.path}. If you meant an existing one, check the path."
-        if not self._create(default_model(), Rules()):
+        if not self._create(default_model(), Rules(), Retention()):
             return ()
         return (note, f"It is encrypted. {LOST_KEY}") if self.encrypted else (note,)

@@ -9,7 +9,7 @@ from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.values import Unit
 from irisfuse.gallery.presentation import SWAPPED, Probes, present
-from irisfuse.gallery.ranking import rank
+from irisfuse.gallery.ranking import RankedSubjects, rank
 from irisfuse.gallery.rules import Rules
 from irisfuse.gallery.shelves import Shelves, banks
 from irisfuse.gallery.store import Store, StoredSubject
@@ -61,7 +61,9 @@ def identify(
     fmr = rules.fmr_among(ranked.searched)
     while True:
         # One more than is asked for, to tell whether a match is the only one.
-        found = _candidates(store, model, shown.probes, ranked.best(top + 1), fmr, rules)
+        found = _candidates(
+            store, model, shown.probes, _current(store, ranked, top + 1), fmr, rules
+        )
         matches = [subject for candidate, subject in found if candidate.match]
         swapped = not matches and _matches_anybody(
             store, model, shelves, shown.crossed(model), rules
@@ -71,6 +73,8 @@ def identify(
             if all(store.subjects.with_key(subject.key) == subject for subject in matches):
                 key = matches[0].key if matches else None
                 store.log.add("identify", key, f"{outcome} ({', '.join(shown.probes)})")
+                if matches:
+                    store.subjects.note_match(matches[0])
                 store.inflation.put(stamps, model.inflation)
                 break
     notes = shown.notes
@@ -91,6 +95,18 @@ def identify(
     )
 
 
+def _current(store: Store, ranked: RankedSubjects, count: int) -> list[int]:
+    """The keys of the best subjects, with at least `count` whose end date has not passed."""
+    asked = count
+    while True:
+        keys = ranked.best(asked)
+        with store.reading():
+            current = [s.key for s in map(store.subjects.with_key, keys) if s and not s.has_ended]
+        if len(current) >= count or len(keys) < asked:
+            return current
+        asked *= 2
+
+
 def _candidates(
     store: Store, model: Model, probes: Probes, keys: list[int], fmr: float, rules: Rules
 ) -> list[tuple[Candidate, StoredSubject]]:
@@ -101,7 +117,7 @@ def _candidates(
         with store.reading():
             subject = store.subjects.with_key(key)
             references = banks(model, store.samples.of(subject))
-        if subject and references.keys() & probes.keys():
+        if subject and not subject.has_ended and references.keys() & probes.keys():
             own = decide(model, probes, references, fmr, rules.policy)
             found.append((Candidate(subject.name, own.score, own.match, dict(own.units)), subject))
     return sorted(found, key=lambda pair: (-pair[0].score, pair[1].key))
@@ -118,5 +134,6 @@ def _matches_anybody(
     rate = max(rules.fmr_among(ranked.searched), 10.0**-model.limit)
     rules = rules.changed(None, None, "any")
     return any(
-        found.match for found, _ in _candidates(store, model, probes, ranked.best(1), rate, rules)
+        found.match
+        for found, _ in _candidates(store, model, probes, _current(store, ranked, 1), rate, rules)
     )

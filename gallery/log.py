@@ -28,6 +28,8 @@ class LogEntry:
     key: int | None
     """The subject's number, which outlasts a removal and then names nobody."""
     detail: str
+    actor: str | None = None
+    """The user or the door that did it. None in an entry from before the log named them."""
 
 
 def shown_time(seconds: int) -> str:
@@ -43,7 +45,7 @@ def entries(store: Store, name: str | None, last: int | None) -> list[LogEntry]:
     subjects = map(store.subjects.with_key, {event.key for event in events if event.key})
     names: dict[int | None, str] = {subject.key: subject.name for subject in subjects if subject}
     return [
-        LogEntry(shown_time(e.time), e.event, names.get(e.key), e.key, e.detail)
+        LogEntry(shown_time(e.time), e.event, names.get(e.key), e.key, e.detail, e.actor)
         for e in reversed(events)
     ]
 

@@ -1,4 +1,4 @@
-"""What the operator sets: error rates and the policy."""
+"""What the operator sets: error rates, the policy, and what is kept."""
 
 from typing import Literal
 
@@ -8,6 +8,7 @@ from irisfuse.core.model import DEFAULT_FMR, MAX_FMR
 from irisfuse.core.settings import Settings
 
 Policy = Literal["any", "both"]
+MAX_DAYS = 36500
 
 
 class Rules(Settings):
@@ -26,3 +27,19 @@ class Rules(Settings):
     def fmr_among(self, subjects: int) -> float:
         """The rate for each comparison of a search: each subject is a chance of a false match."""
         return min(self.fmr, self.fpir / max(subjects, 1))
+
+
+class Retention(Settings):
+    """What a gallery keeps, and for how many days. None is for ever."""
+
+    keep_images: bool = Field(False, description="Store a crop of each enrolled eye")
+    keep_subjects: int | None = Field(
+        None, ge=0, le=MAX_DAYS, description="Days from the end date, or else from the last match"
+    )
+    keep_log: int | None = Field(None, ge=0, le=MAX_DAYS, description="Days for a log entry")
+
+    def changed(self, *given: object) -> "Retention":
+        """A validated copy with a value for each field in turn, where `...` leaves it as it is."""
+        fields = zip(self, given, strict=True)
+        values = {name: old if new is ... else new for (name, old), new in fields}
+        return self.parse(values, "What the gallery keeps")

@@ -1,12 +1,13 @@
-"""Subjects: their ids, who is enrolled, and renaming and removing them."""
+"""Subjects: their ids, who is enrolled, and renaming, ending and removing them."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 
 from irisfuse.core.errors import GalleryError, InputError
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery.log import shown_time
-from irisfuse.gallery.store import Store
+from irisfuse.gallery.store import Store, StoredSubject
 
 MAX_ID_LENGTH = 200
 
@@ -19,6 +20,8 @@ class SubjectSummary:
     left: int
     right: int
     enrolled: str
+    until: str | None = None
+    """The last day on which they match."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class SampleSummary:
     visible: float
     """The share of the iris that could be used."""
     enrolled: str
+    image: bool = False
+    """Whether the gallery keeps its image."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,21 @@ def everybody(store: Store) -> list[SubjectSummary]:
     found = []
     for subject in store.subjects:
         left, right = map(list(subject.samples.values()).count, UNITS)
-        found.append(SubjectSummary(subject.name, left, right, shown_time(subject.enrolled)))
+        found.append(
+            SubjectSummary(subject.name, left, right, shown_time(subject.enrolled), subject.until)
+        )
     return sorted(found, key=lambda summary: summary.subject)
 
 
 def samples_of(store: Store, name: str) -> list[SampleSummary]:
     """One subject's samples."""
     stored = store.samples.of(store.subjects.named(name))
-    return [SampleSummary(s.id, s.unit, s.visible, shown_time(s.enrolled)) for s in stored]
+    return [
+        SampleSummary(
+            s.id, s.unit, s.visible, shown_time(s.enrolled), bool(store.samples.image_of(s.id))
+        )
+        for s in stored
+    ]
 
 
 def rename(store: Store, name: str, new: str) -> None:
@@ -76,7 +88,34 @@ def rename(store: Store, name: str, new: str) -> None:
         if store.subjects.find(new):
             raise GalleryError(f"There is already a subject {new!r}. Choose another id.")
         store.subjects.rename(subject, new)
+        store.note_move(subject.samples)
         store.log.add("rename", subject.key)
+
+
+def as_date(day: object) -> date | None:
+    """An end date from a `date`, or from text such as 2031-12-31."""
+    if day is None or (isinstance(day, date) and not isinstance(day, datetime)):
+        return day
+    try:
+        return date.fromisoformat(str(day))
+    except ValueError:
+        raise InputError(f"An end date is a day, such as 2031-12-31; got {day!r}.") from None
+
+
+def set_end_date(store: Store, name: str, until: date | None) -> None:
+    """Sets the last day on which the subject matches or, with None, lifts it."""
+    with store.writing():
+        subject = replace(store.subjects.named(name), until=until.isoformat() if until else None)
+        store.subjects.update(subject)
+        store.log.add("expire", subject.key, subject.until or "never")
+
+
+def ended_note(subject: StoredSubject) -> str:
+    """Tells the operator why a subject doesn't match."""
+    return (
+        f"{subject.name!r} matches no more: their last day was {subject.until}. "
+        "`gallery expire` changes that."
+    )
 
 
 def remove(store: Store, name: str, unit: Unit | None, sample: int | None) -> Removal:

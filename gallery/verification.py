@@ -15,6 +15,7 @@ from irisfuse.gallery.rules import Policy, Rules
 from irisfuse.gallery.shelves import banks
 from irisfuse.gallery.store import Store
 from irisfuse.gallery.strangers import deflated_model
+from irisfuse.gallery.subjects import ended_note
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Verification(Decision):
     swapped: bool
     """There is no match, but left and right seem to have been mixed up."""
     notes: tuple[str, ...]
+    expired: bool = False
+    """The subject's end date has passed, so nothing was compared."""
 
 
 def verify(store: Store, name: str, images: list[tuple[Unit, ImageSource]]) -> Verification:
@@ -38,11 +41,19 @@ def verify(store: Store, name: str, images: list[tuple[Unit, ImageSource]]) -> V
             rules = store.settings.rules()
             subject = store.subjects.named(name)
             references = banks(model, store.samples.of(subject))
-        done = _verification(model, name, images, references, rules)
-        outcome = "match" if done else "no match, swapped eyes" if done.swapped else "no match"
+        if subject.has_ended:
+            threshold, notes = model.threshold(rules.fmr), (ended_note(subject),)
+            done = Verification(False, 0.0, threshold, {}, name, False, notes, expired=True)
+            outcome = "no match, past the end date"
+        else:
+            done = _verification(model, name, images, references, rules)
+            outcome = "match" if done else "no match, swapped eyes" if done.swapped else "no match"
+            outcome += f" ({', '.join(done.units)})"
         with store.writing():
             if store.subjects.with_key(subject.key) == subject:
-                store.log.add("verify", subject.key, f"{outcome} ({', '.join(done.units)})")
+                store.log.add("verify", subject.key, outcome)
+                if done:
+                    store.subjects.note_match(subject)
                 store.inflation.put(stamps, model.inflation)
                 return done
 

@@ -14,6 +14,7 @@ from .core.errors import PoorImageError as PoorImageError
 from .core.errors import SharedPatternError as SharedPatternError
 from .core.errors import UnknownSubjectError as UnknownSubjectError
 from .core.errors import UnusableImageError as UnusableImageError
+from .core.errors import UpgradeError as UpgradeError
 from .core.errors import WriteError as WriteError
 from .core.extension.contracts import Encoder as Encoder
 from .core.extension.contracts import LabelledScores as LabelledScores

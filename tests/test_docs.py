@@ -14,7 +14,7 @@ from irisfuse.cli import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SHARED_OPTIONS = {"--json", "--gallery", "--key-file"}
+SHARED_OPTIONS = {"--json", "--gallery", "--key-file", "--actor"}
 """The reference describes these once, for all the commands that take them."""
 
 

@@ -1,28 +1,31 @@
 """New samples that can't all be one person's left and right eyes."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import DEFAULT_FMR, Model
 from irisfuse.core.values import UNITS, Unit
-from irisfuse.gallery.enrolment.new_sample import NewSample, pair_evidence, reachable
+from irisfuse.gallery.enrolment.new_sample import Probed, pair_evidence, reachable
 from irisfuse.gallery.presentation import OTHER
+
+S = TypeVar("S", bound=Probed)
 
 STRANGER_RATE = 1e-4
 """How often a stranger's eye, given by mistake, may pass for another sample of the subject's."""
 
 
 def conflicts(
-    model: Model, name: str, new: Sequence[NewSample], enrolled: Mapping[Unit, Bank], vouched: bool
-) -> dict[NewSample, str]:
+    model: Model, name: str, new: Sequence[S], enrolled: Mapping[Unit, Bank], vouched: bool
+) -> dict[S, str]:
     """The samples to refuse, each with its reason. The others agree among themselves.
 
     `vouched` says that an image which is enrolled for the subject came with the new ones.
     """
-    found: dict[NewSample, str] = {}
-    fitting: dict[Unit, list[NewSample]] = {}
+    found: dict[S, str] = {}
+    fitting: dict[Unit, list[S]] = {}
     for unit in UNITS:
         own = [sample for sample in new if sample.unit == unit]
         fits = _belonging(model, own, unit, enrolled.get(unit))
@@ -58,7 +61,9 @@ def conflicts(
     return found
 
 
-def _belonging(model: Model, own: list[NewSample], unit: Unit, enrolled: Bank | None) -> list[bool]:
+def _belonging(
+    model: Model, own: Sequence[Probed], unit: Unit, enrolled: Bank | None
+) -> list[bool]:
     """Which samples a chain of matches links to the enrolled ones, or else to most others."""
     pairs = len(own) - 1 + (enrolled.size if enrolled else 0)
     if not own or not pairs:

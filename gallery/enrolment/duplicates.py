@@ -1,6 +1,7 @@
 """Eyes that are enrolled under more than one id.
 
-A stored template can't be turned, so they are sought at enrolment, while the probe exists.
+They are sought at enrolment, while the image exists: a stored template can't be mirrored, and only
+some can be turned.
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from irisfuse.core.model import Model
 from irisfuse.core.values import UNITS, Unit
@@ -9,6 +10,7 @@ from irisfuse.gallery.enrolment.new_sample import NewSample
 from irisfuse.gallery.enrolment.transaction import admit, count_by_unit
 from irisfuse.gallery.shelves import Shelves
 from irisfuse.gallery.store import Store
+from irisfuse.gallery.subjects import ended_note
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,17 @@ class Enrolment:
 
 
 def enroll(
-    store: Store, model: Model, shelves: Shelves, name: str, new: Sequence[NewSample], force: bool
+    store: Store,
+    model: Model,
+    shelves: Shelves,
+    name: str,
+    new: Sequence[NewSample],
+    force: bool,
+    until: date | None,
 ) -> Enrolment:
     """Stores all the samples or none."""
     policy = store.settings.rules().policy
-    done = admit(store, model, shelves, name, new, "forced" if force else "strict")
+    done = admit(store, model, shelves, name, new, "forced" if force else "strict", until=until)
     had, added = count_by_unit(done.enrolled), count_by_unit(done.stored)
     total = {unit: had[unit] + added[unit] for unit in UNITS}
     objections = {**done.conflicts, **done.duplicates}
@@ -40,4 +48,8 @@ def enroll(
     ]
     if policy == "both" and not all(total.values()):
         notes.append(f"This gallery demands both eyes: enrol the other before verifying {name!r}.")
+    with store.reading():
+        subject = store.subjects.find(name)
+    if subject and subject.has_ended:
+        notes.append(ended_note(subject))
     return Enrolment(name, not done.enrolled, added, total, tuple(notes))

@@ -60,13 +60,14 @@ def import_dataset(
     """Stores every image that passes enrolment's checks, but keeps and reports duplicates."""
     people, skipped = _by_subject(dataset)
     with Store.open(path, access) as store:
-        model = store.settings.model()
+        model, keep_images = store.settings.model(), store.settings.retention().keep_images
         known = {name: _enrolled_images(store, name) for name in people}
     jobs = [(name, photo, known[name]) for name, photos in people.items() for photo in photos]
     created: list[str] = []
     extended: list[str] = []
     done = stored = removed = unusable = 0
-    encoded = process_map(partial(_encoded, model, accept_poor), jobs, workers, len(jobs), _BATCH)
+    encode = partial(_encoded, model, accept_poor, keep_images)
+    encoded = process_map(encode, jobs, workers, len(jobs), _BATCH)
     for name, group in groupby(encoded, key=lambda job: job[0]):
         paths: dict[NewSample, str] = {}
         repeats: list[ImageKey] = []
@@ -84,7 +85,9 @@ def import_dataset(
             continue
         with Store.open(path, access) as store:
             if store.settings.model() is not model:
-                raise GalleryError(f"{path}: replaced during the import. Run the import again.")
+                raise GalleryError(
+                    f"{path}: replaced or upgraded during the import. Run the import again."
+                )
             own = admit(store, model, shelves, name, list(paths), "imported", repeats)
         skipped += [Skipped(paths[s], why) for s, why in {**own.removed, **own.conflicts}.items()]
         stored += len(own.stored)
@@ -121,7 +124,7 @@ def _enrolled_images(store: Store, name: str) -> set[ImageKey]:
 
 
 def _encoded(
-    model: Model, accept_poor: bool, job: _Job
+    model: Model, accept_poor: bool, keep_image: bool, job: _Job
 ) -> tuple[str, Photo, NewSample | str | ImageKey]:
     """The sample, the reason why there is none, or the key of an image that is enrolled."""
     name, photo, known = job
@@ -129,6 +132,6 @@ def _encoded(
         if known and (key := (photo.unit, digest_of(read_image(photo.file)))) in known:
             return name, photo, key
     try:
-        return name, photo, prepare(model, photo.unit, photo.file, accept_poor)
+        return name, photo, prepare(model, photo.unit, photo.file, accept_poor, keep_image)
     except (InputError, UnusableImageError, ModelError) as error:
         return name, photo, str(error).removeprefix(f"{photo.file}: ")

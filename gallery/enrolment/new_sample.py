@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from irisfuse.core.model import Model
 from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.template import Template
 from irisfuse.core.values import Floats, Grey, Texture, Unit
+from irisfuse.gallery.enrolment.crops import cropped
 from irisfuse.gallery.presentation import supported_units
 
 ImageKey = tuple[Unit, bytes]
@@ -21,6 +23,18 @@ ImageKey = tuple[Unit, bytes]
 FLIPS = {"mirrored": (0.5, -1), "flipped top to bottom": (0.0, -1), "upside down": (0.5, 1)}
 """How a camera can lay an image: the angle that the texture then starts at, in turns, and the way
 that it runs around the iris."""
+
+
+class Probed(Protocol):
+    """A sample that can be compared as either eye."""
+
+    @property
+    def unit(self) -> Unit:
+        """The eye that it is said to show."""
+
+    @property
+    def probes(self) -> Mapping[Unit, Template]:
+        """Its probe for each side."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +49,8 @@ class NewSample:
     probes: Mapping[Unit, Template]
     """As either eye, since the same eye may be enrolled under the wrong side."""
     texture: Texture
+    crop: bytes | None = None
+    """The PNG file to store, if the gallery keeps images."""
 
     @property
     def key(self) -> ImageKey:
@@ -55,7 +71,9 @@ def digest_of(image: Grey) -> bytes:
     return hashlib.sha256(image.data).digest()[:8]
 
 
-def prepare(model: Model, unit: Unit, image: ImageSource, accept_poor: bool) -> NewSample:
+def prepare(
+    model: Model, unit: Unit, image: ImageSource, accept_poor: bool, keep_image: bool = False
+) -> NewSample:
     """Reads, checks and encodes. Raises `InputError` or `UnusableImageError`."""
     if unit not in supported_units(model):
         raise ModelError(f"The gallery's model was not trained on {unit} eyes.")
@@ -64,9 +82,9 @@ def prepare(model: Model, unit: Unit, image: ImageSource, accept_poor: bool) -> 
     if fault and not accept_poor:
         raise PoorImageError(fault, capture.source)
     texture, visible = capture.texture, capture.quality.visible
-    probes = _probes(model, texture, unit)
+    probes, crop = _probes(model, texture, unit), cropped(capture) if keep_image else None
     return NewSample(
-        capture.source, unit, digest_of(capture.image), visible, fault, probes, texture
+        capture.source, unit, digest_of(capture.image), visible, fault, probes, texture, crop
     )
 
 
@@ -80,7 +98,7 @@ def _probes(model: Model, texture: Texture, unit: Unit) -> dict[Unit, Template]:
     }
 
 
-def pair_evidence(model: Model, new: Sequence[NewSample], unit: Unit, bank: Bank) -> Floats:
+def pair_evidence(model: Model, new: Sequence[Probed], unit: Unit, bank: Bank) -> Floats:
     """(new, references): the evidence of each pair alone, taking both for eyes of `unit`."""
     return model.pair_evidence([sample.probes[unit] for sample in new], unit, bank)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 from irisfuse.core.errors import DuplicateError, IdentityError
@@ -11,7 +12,8 @@ from irisfuse.gallery.enrolment.conflicts import conflicts
 from irisfuse.gallery.enrolment.duplicates import DuplicateSearch, Hit
 from irisfuse.gallery.enrolment.new_sample import ImageKey, NewSample
 from irisfuse.gallery.shelves import Shelves, banks
-from irisfuse.gallery.store import SampleContent, Store, StoredSample
+from irisfuse.gallery.store import SampleContent, Store, StoredSample, image_mark
+from irisfuse.gallery.subjects import set_end_date
 
 Strictness = Literal["strict", "forced", "imported"]
 """What becomes of doubtful samples. `strict` refuses the whole enrolment, and `forced` stores them.
@@ -42,12 +44,14 @@ def admit(
     new: Sequence[NewSample],
     mode: Strictness,
     repeats: Collection[ImageKey] = (),
+    until: date | None = None,
 ) -> Admission:
     """Checks the samples and stores them, so that no other writer can come between.
 
     The slow checks run without a lock. Under the lock the search catches up with what others have
     stored meanwhile, and all starts again if the subject has changed. `repeats` are further images
-    that came with the samples, and were not encoded because they were enrolled.
+    that came with the samples, and were not encoded because they were enrolled. `until` is
+    an end date to give the subject.
     """
     while True:
         with store.reading():
@@ -68,6 +72,8 @@ def admit(
                 refuse_doubtful(done)
             if done.stored:
                 key = _write(store, name, done, hits, mode)
+            if until:
+                set_end_date(store, name, until)
             if mode == "imported" and done.conflicts:
                 store.log.add("refused", key, f"import: {IdentityError.code}")
             return done
@@ -121,7 +127,7 @@ def _removed(
     """The images that were removed and, so that an erased person stays out, all their others."""
     digests = {digest for _, digest in [*repeats, *(sample.key for sample in new)]}
     digests -= {sample.image_digest for sample in enrolled}
-    gone = {digest for digest in digests if digest in store.removed_images}
+    gone = {digest for digest in digests if image_mark(digest) in store.marks}
     return {
         sample: _REMOVED if sample.image_digest in gone else _OF_REMOVED
         for sample in new
@@ -142,8 +148,11 @@ def _to_turn(plan: Admission, mode: Strictness) -> list[NewSample]:
 
 def _write(store: Store, name: str, done: Admission, hits: Sequence[Hit], mode: Strictness) -> int:
     """Stores the samples, their duplicates and the log entry. Returns the subject's key."""
+    keep = store.settings.retention().keep_images
     contents = [
-        SampleContent(s.unit, s.visible, s.image_digest, s.probes[s.unit].to_bytes())
+        SampleContent(
+            s.unit, s.visible, s.image_digest, s.probes[s.unit].to_bytes(), s.crop if keep else None
+        )
         for s in done.stored
     ]
     key, ids = store.add_samples(name, contents)

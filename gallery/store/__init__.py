@@ -8,6 +8,7 @@ from irisfuse.gallery.store.integrity import CheckReport, back_up, check
 from irisfuse.gallery.store.rekeying import rekey
 from irisfuse.gallery.store.store import Store
 from irisfuse.gallery.store.tables.blocks import BLOCK_SAMPLES, SPAN_SAMPLES, Batch, Stamps
+from irisfuse.gallery.store.tables.marks import id_mark, image_mark, moved_mark
 from irisfuse.gallery.store.tables.samples import SampleContent, StoredSample, StoredTemplate
 from irisfuse.gallery.store.tables.subjects import StoredSubject
 
@@ -27,6 +28,9 @@ __all__ = [
     "StoredTemplate",
     "back_up",
     "check",
+    "id_mark",
+    "image_mark",
     "is_encrypted",
+    "moved_mark",
     "rekey",
 ]

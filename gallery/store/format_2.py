@@ -1,4 +1,4 @@
-"""The migration from format 1 to format 2, which adds checksums.
+"""The migration from format 1 to format 2, which adds checksums, kept images and retention.
 
 A checksum must not vouch for damage that format 1 can detect. A damaged sample, rule or log entry
 gets a checksum that fails, and the rest of the gallery works on. Any other damage stops the
@@ -13,10 +13,10 @@ from itertools import groupby
 import apsw
 
 from irisfuse.gallery.store.checksums import CorruptionError, bucket_of, checksum, sealed, wrapped
-from irisfuse.gallery.store.tables import removed
+from irisfuse.gallery.store.tables import marks
 from irisfuse.gallery.store.tables.blocks import BLOCK_SAMPLES, SPAN_SAMPLES
 from irisfuse.gallery.store.tables.samples import COLUMNS, check_row, has_own_template, term_of
-from irisfuse.gallery.store.tables.subjects import listed
+from irisfuse.gallery.store.tables.subjects import listed, today
 
 _REWRITTEN = ("rules", "names", "duplicates", "log", "subjects")
 _TABLES = (
@@ -25,7 +25,8 @@ _TABLES = (
     )""",
     """CREATE TABLE {}.subjects (
         id INTEGER PRIMARY KEY, enrolled INTEGER NOT NULL, bucket INTEGER NOT NULL,
-        left_samples TEXT NOT NULL, right_samples TEXT NOT NULL, checksum INTEGER NOT NULL
+        left_samples TEXT NOT NULL, right_samples TEXT NOT NULL, active TEXT NOT NULL, until TEXT,
+        checksum INTEGER NOT NULL
     )""",
     "CREATE INDEX {}.subjects_by_bucket ON subjects (bucket)",
     """CREATE TABLE {}.names (
@@ -34,7 +35,13 @@ _TABLES = (
     "CREATE UNIQUE INDEX {}.names_by_subject ON names (subject) WHERE subject IS NOT NULL",
     "CREATE INDEX {}.names_by_bucket ON names (bucket) WHERE bucket IS NOT NULL",
     """CREATE TABLE {}.sample_checks (
-        id INTEGER PRIMARY KEY, details INTEGER, term INTEGER, mark INTEGER, checksum INTEGER
+        id INTEGER PRIMARY KEY, details INTEGER, term INTEGER, mark INTEGER, image INTEGER,
+        checksum INTEGER
+    )""",
+    "CREATE TABLE {}.images (id INTEGER PRIMARY KEY, checksum INTEGER, png BLOB)",
+    """CREATE TABLE {}.retention (
+        id INTEGER PRIMARY KEY, keep_images INTEGER NOT NULL, keep_subjects INTEGER,
+        keep_log INTEGER, checksum INTEGER NOT NULL
     )""",
     """CREATE TABLE {}.totals (
         id INTEGER PRIMARY KEY, samples INTEGER NOT NULL, left_terms INTEGER NOT NULL,
@@ -53,7 +60,7 @@ _TABLES = (
     )""",
     """CREATE TABLE {}.log (
         id INTEGER PRIMARY KEY, time INTEGER NOT NULL, event TEXT NOT NULL, subject INTEGER,
-        detail TEXT NOT NULL, checksum INTEGER NOT NULL
+        detail TEXT NOT NULL, actor TEXT, checksum INTEGER NOT NULL
     )""",
 )
 _FAULTS = {
@@ -87,7 +94,8 @@ def add_checksums(db: apsw.Connection, schema: str) -> None:
         fill(db)
     pairs = db.execute("SELECT sample, earlier, CAST(score AS REAL) FROM old_duplicates")
     db.executemany("INSERT INTO duplicates VALUES (?, ?, ?, ?)", (sealed(*row) for row in pairs))
-    empty = (sealed(number, b"") for number in range(removed.ROWS))
+    db.execute("INSERT INTO retention VALUES (?, ?, ?, ?, ?)", sealed(1, 0, None, None))
+    empty = (sealed(number, b"") for number in range(marks.ROWS))
     db.executemany("INSERT INTO removed VALUES (?, ?, ?)", empty)
     for table in _REWRITTEN:
         db.execute(f"DROP TABLE temp.old_{table}")
@@ -119,6 +127,7 @@ def _fill_rules(db: apsw.Connection) -> None:
 
 
 def _fill_subjects(db: apsw.Connection) -> None:
+    """Format 1 may not show when somebody last matched, so everybody counts as active today."""
     names = db.execute("SELECT id, subject, bucket, name FROM old_names ORDER BY id")
     db.executemany(
         "INSERT INTO names VALUES (?, ?, ?, ?, ?)",
@@ -130,9 +139,9 @@ def _fill_subjects(db: apsw.Connection) -> None:
         ORDER BY old.rowid"""
     )
     db.executemany(
-        "INSERT INTO subjects VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            sealed(*subject, *listed({row[3]: row[4] for row in own}))
+            sealed(*subject, *listed({row[3]: row[4] for row in own}), today(), None)
             for subject, own in groupby(rows, key=lambda row: tuple(row[:3]))
         ),
     )
@@ -145,13 +154,13 @@ def _fill_checks(db: apsw.Connection) -> None:
         count, terms = 0, {"left": 0, "right": 0}
         for row in own:
             number, key, unit, *_ = row
-            check = (number, None, None, None, None)
+            check = (number, *[None] * 5)
             if key is not None:
                 term = term_of(key, row[-1]) if has_own_template(row) else 0
-                check = check_row(row, term)
+                check = check_row(row, term, None)
                 count += 1
                 terms[unit] += term
-            db.execute("INSERT INTO sample_checks VALUES (?, ?, ?, ?, ?)", check)
+            db.execute("INSERT INTO sample_checks VALUES (?, ?, ?, ?, ?, ?)", check)
         total = sealed(span, count, *map(wrapped, terms.values()))
         db.execute("INSERT INTO totals VALUES (?, ?, ?, ?, ?)", total)
 
@@ -162,9 +171,9 @@ def _fill_log(db: apsw.Connection) -> None:
         CAST(detail AS BLOB), typeof(time) = 'integer' FROM old_log ORDER BY id"""
     )
     db.executemany(
-        "INSERT INTO log VALUES (?, ?, CAST(? AS TEXT), ?, CAST(? AS TEXT), ?)",
+        "INSERT INTO log VALUES (?, ?, CAST(? AS TEXT), ?, CAST(? AS TEXT), ?, ?)",
         (
-            sealed(*row) if timed and (row[2] + row[4]).isascii() else (*row, _FAILING)
+            sealed(*row, None) if timed and (row[2] + row[4]).isascii() else (*row, None, _FAILING)
             for *row, timed in rows
         ),
     )

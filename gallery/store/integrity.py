@@ -147,7 +147,8 @@ def checked(db: Connection, examine: Callable[[Store], None]) -> CheckReport:
             store.settings.model_file,
             store.blocks.stamps,
             store.duplicates.all,
-            lambda: len(store.removed_images),
+            store.marks.all,
+            store.settings.retention,
             lambda: sum(1 for _ in store.log.newest_first()),
         ):
             with _noting(problems):
@@ -165,6 +166,7 @@ def checked(db: Connection, examine: Callable[[Store], None]) -> CheckReport:
 def _check_subjects(store: Store, problems: list[str]) -> tuple[int, int]:
     """Checks every subject and sample, and returns their numbers."""
     keys, known, sound = store.subjects.keys(), len(problems), 0
+    images = 0
     totals: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0, 0])
     for key in keys:
         subject = None
@@ -174,7 +176,8 @@ def _check_subjects(store: Store, problems: list[str]) -> tuple[int, int]:
             for sample in store.samples.of(subject):
                 total = totals[sample.id // SPAN_SAMPLES]
                 total[0] += 1
-                total[1 + UNITS.index(sample.unit)] += store.samples.term_and_mark(sample.id)[0]
+                total[1 + UNITS.index(sample.unit)] += store.samples.check_of(sample.id).term
+                images += store.samples.image_of(sample.id) is not None
                 sound += 1
     if len(problems) == known:
         stored = {span: total for span, total in store.blocks.totals().items() if any(total)}
@@ -182,6 +185,8 @@ def _check_subjects(store: Store, problems: list[str]) -> tuple[int, int]:
             problems.append("its templates don't add up to their totals")
         if store.samples.count_rows() != sound:
             problems.append("a sample belongs to nobody")
+        if len(store.images.numbers()) != images:
+            problems.append("a kept image belongs to no sample")
     return len(keys), sound
 
 

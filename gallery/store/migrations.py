@@ -1,8 +1,9 @@
 """The file format, as numbered migrations. A released one is never edited: append the next.
 
-`names`, `samples` and `sample_checks` only grow at their ends, and a row of theirs is erased by
-setting it to NULL. Deleting a row, growing one or indexing its content would make SQLite move rows
-between pages, and even with secure_delete a moved row can leave a copy that no deletion reaches.
+`names`, `samples`, `sample_checks` and `images` only grow at their ends, and a row of theirs is
+erased by setting it to NULL. Deleting a row, growing one or indexing its content would make SQLite
+move rows between pages, and even with secure_delete a moved row can leave a copy that no deletion
+reaches.
 """
 
 from collections.abc import Callable

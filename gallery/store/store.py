@@ -1,10 +1,10 @@
 """An open gallery file, with an attribute for each of its tables."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import apsw
 
@@ -14,12 +14,13 @@ from irisfuse.gallery.store.access import Access
 from irisfuse.gallery.store.connection import Connection
 from irisfuse.gallery.store.tables.blocks import BlockTable
 from irisfuse.gallery.store.tables.duplicates import DuplicateTable
+from irisfuse.gallery.store.tables.images import ImageTable
 from irisfuse.gallery.store.tables.inflation import InflationTable
 from irisfuse.gallery.store.tables.log import LogTable
-from irisfuse.gallery.store.tables.removed import RemovedImages
+from irisfuse.gallery.store.tables.marks import MarkTable, id_mark, moved_mark
 from irisfuse.gallery.store.tables.samples import SampleContent, SampleTable
 from irisfuse.gallery.store.tables.settings import SettingsTables
-from irisfuse.gallery.store.tables.subjects import StoredSubject, SubjectTable
+from irisfuse.gallery.store.tables.subjects import StoredSubject, SubjectTable, today
 
 
 class Store:
@@ -32,15 +33,15 @@ class Store:
     def __init__(self, db: Connection, access: Access | None = None) -> None:
         self._db, self._access = db, access or Access()
         self.path, self.encrypted = db.path, db.key is not None
-        self.reading = db.reading
         self.settings = SettingsTables(db, db.path, self._access.built)
         self.subjects = SubjectTable(db)
         self.samples = SampleTable(db)
         self.blocks = BlockTable(db)
         self.duplicates = DuplicateTable(db)
         self.inflation = InflationTable(db)
-        self.removed_images = RemovedImages(db)
-        self.log = LogTable(db)
+        self.images = ImageTable(db)
+        self.marks = MarkTable(db)
+        self.log = LogTable(db, self._access.actor_name())
 
     @staticmethod
     def exists(path: Path, access: Access) -> bool:
@@ -76,6 +77,16 @@ class Store:
 
     @classmethod
     @contextmanager
+    def visit(cls, path: Path, access: Access) -> Iterator[Self]:
+        """Another site's gallery, which is only read, and so stays in its format."""
+        with existing(path, access) as (db, version):
+            older = version < len(migrations.MIGRATIONS)
+            with db.reading() if older else nullcontext():  # its tables in memory must stay true
+                migrations.migrate_in_memory(db)
+                yield cls(db, access)
+
+    @classmethod
+    @contextmanager
     def create(cls, path: Path, access: Access) -> Iterator[Self | None]:
         """The transaction that makes a gallery, or None if there is one already."""
         try:
@@ -97,9 +108,17 @@ class Store:
             yield cls(db, access)
 
     @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A transaction, so that several queries see one state. Within another, it is that one."""
+        with connection.explained(self.path), self._db.reading():
+            self.settings.require_same_model()
+            yield
+
+    @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction that takes the write lock at once: all of it is stored, or none."""
-        with self._db.writing():
+        with connection.explained(self.path), self._db.writing():
+            self.settings.require_same_model()
             with suppress(OSError):  # a killed rekey left it, and no erasure would reach it
                 rekey_draft(self._db).unlink()
             yield
@@ -109,20 +128,54 @@ class Store:
         """The same gallery for a thread of a search, which reads each page once."""
         with closing(self._db.another()) as db:
             db.execute("PRAGMA cache_size = 8")
-            yield Store(db, self._access)
+            store = Store(db, self._access)
+            store.settings.in_use = self.settings.in_use
+            yield store
 
-    def add_samples(self, name: str, contents: Sequence[SampleContent]) -> tuple[int, list[int]]:
-        """Stores samples for a new or an enrolled subject. Returns their key and the new ids."""
-        subject = self.subjects.find(name) or self.subjects.add(name)
+    def add_samples(
+        self, name: str, contents: Sequence[SampleContent], origin: StoredSubject | None = None
+    ) -> tuple[int, list[int]]:
+        """Stores samples for a new or an enrolled subject. Returns their key and the new ids.
+
+        `origin` is the subject whose samples they were, if any. A new subject takes their dates.
+        """
+        subject = self.subjects.find(name)
+        if subject is None:
+            subject = self.subjects.add(name)
+            if origin:
+                subject = replace(subject, active=origin.active, until=origin.until)
         added = {self.samples.add(subject.key, content): content.unit for content in contents}
-        self.subjects.update(replace(subject, samples={**subject.samples, **added}))
+        enrolled = min(subject.enrolled, (origin or subject).enrolled)
+        active = max(subject.active, origin.active if origin else today())
+        samples = {**subject.samples, **added}
+        self.subjects.update(replace(subject, enrolled=enrolled, samples=samples, active=active))
         return subject.key, list(added)
 
-    def erase_samples(self, subject: StoredSubject, ids: Collection[int]) -> None:
-        """Erases samples from the file's bytes, and the subject's id with the last of them."""
-        self.samples.erase(subject, ids)
+    def erase_samples(
+        self,
+        subject: StoredSubject,
+        ids: Collection[int],
+        why: Literal["removed", "moved", "dropped"] = "removed",
+    ) -> None:
+        """Erases samples from the file's bytes, and the subject's id with the last of them.
+
+        What is `removed` leaves marks that keep it out, and what is `moved` to another id leaves
+        marks that lead a merge there. What is `dropped` may come back.
+        """
         kept = {number: unit for number, unit in subject.samples.items() if number not in ids}
+        if why == "moved":
+            self.note_move(ids)
+        elif why == "removed":
+            marks = [self.samples.check_of(number).mark for number in ids]
+            for mark in marks if kept else [*marks, id_mark(subject.name)]:
+                self.marks.add(mark)
+        self.samples.erase(subject, ids)
         self.subjects.update(replace(subject, samples=kept))
+
+    def note_move(self, ids: Collection[int]) -> None:
+        """Leaves the marks which say that these samples have gone to another id."""
+        for number in ids:
+            self.marks.add(moved_mark(self.samples.check_of(number).mark))
 
 
 @contextmanager

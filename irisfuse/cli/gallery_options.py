@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
+from types import EllipsisType
 from typing import Any
 
 import click
@@ -15,6 +16,9 @@ from irisfuse.gallery import Gallery
 from irisfuse.gallery.gallery import LOST_KEY
 from irisfuse.gallery.store import KeySource
 
+Days = int | EllipsisType | None
+"""A retention period: None is for ever, and `...` is not given."""
+
 
 def _gallery_path(ctx: click.Context, option: click.Parameter, path: str) -> str:
     if path.startswith("-"):  # an id such as -g has swallowed the option that followed it
@@ -23,7 +27,7 @@ def _gallery_path(ctx: click.Context, option: click.Parameter, path: str) -> str
 
 
 def gallery(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options that name a gallery and its key, and hands the command the `Gallery`."""
+    """Adds the options that name a gallery, key and actor, and hands the command the `Gallery`."""
 
     @click.option(
         "--gallery",
@@ -43,11 +47,18 @@ def gallery(command: Callable[..., None]) -> Callable[..., None]:
         help="Holds the key of an encrypted gallery. Default: IRISFUSE_KEY_FILE or "
         "IRISFUSE_PASSPHRASE, or else it is asked for.",
     )
+    @click.option(
+        "--actor",
+        metavar="NAME",
+        help="Whom the log names, such as a door. Default: IRISFUSE_ACTOR, or else your user name.",
+    )
     @wraps(command)
-    def opening(*arguments: Any, gallery: str, key_file: Path | None, **options: Any) -> None:
+    def opening(
+        *arguments: Any, gallery: str, key_file: Path | None, actor: str | None, **options: Any
+    ) -> None:
         asked = asked_key(Path(gallery), KeySource(file=key_file))
         # A command searches once, so it streams the templates and keeps none.
-        opened = Gallery(gallery, cache=False, passphrase=asked, key_file=key_file)
+        opened = Gallery(gallery, cache=False, passphrase=asked, key_file=key_file, actor=actor)
         command(*arguments, gallery=opened, **options)
 
     return opening
@@ -71,10 +82,25 @@ def chosen_key(prefix: str, option: str) -> str:
     return str(click.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
 
 
-def given_key_file() -> Path | None:
-    """The `--key-file` of the command that is running."""
-    file: Path | None = click.get_current_context().params["key_file"]
-    return file
+def given(option: str) -> Any:
+    """The `key_file` or the `actor` of the command that is running."""
+    return click.get_current_context().params[option]
+
+
+def confirm(question: str, otherwise: str) -> None:
+    """Asks at the terminal before something is erased. `otherwise` says that nothing was."""
+    if not (_at_terminal() and click.confirm(question, err=True)):
+        raise InputError(f"{otherwise} Confirm at a terminal, or pass --yes.")
+
+
+def _days(ctx: click.Context, option: click.Parameter, text: str | None) -> Days:
+    if text is None:
+        return ...
+    if text.lower() == "forever":
+        return None
+    if not text.isdecimal():
+        raise click.BadParameter(f"{text!r} is neither a number of days nor 'forever'.")
+    return int(text)
 
 
 def _at_terminal() -> bool:
@@ -103,16 +129,40 @@ policy = click.option(
     type=click.Choice(["any", "both"], case_sensitive=False),
     help="Decide on any usable eyes, as at first, or demand that both match.",
 )
+keep_subjects = click.option(
+    "--keep-subjects",
+    callback=_days,
+    metavar="DAYS",
+    help="`gallery purge` erases a subject so long after their end date or, without one, their "
+    "last enrolment or match. At first, forever.",
+)
+keep_log = click.option(
+    "--keep-log",
+    callback=_days,
+    metavar="DAYS",
+    help="`gallery purge` deletes older log entries. At first, forever.",
+)
+workers = click.option(
+    "--workers", type=click.IntRange(min=1), help="Cores to use. Default: all of them."
+)
+yes = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 
 
 def say_rules(opened: Gallery, as_json: bool) -> None:
-    """Print the gallery's rules, and whether it is encrypted."""
-    rules = opened.rules
+    """Print the gallery's rules, its encoders, what it keeps, and whether it is encrypted."""
+    rules, kept, encoders = opened.rules, opened.retention, opened.encoders
     if as_json:
-        say_json({"gallery": str(opened.path), **dict(rules), "encrypted": opened.encrypted})
+        more = {"encoders": encoders, "encrypted": opened.encrypted}
+        say_json({"gallery": str(opened.path), **dict(rules), **more, **dict(kept)})
         return
     eyes = "both eyes must match" if rules.policy == "both" else "any usable eye counts"
+    subjects, log = (
+        "forever" if days is None else f"{days:,} days"
+        for days in (kept.keep_subjects, kept.keep_log)
+    )
     say(f"Gallery: {opened.path}")
     say(f"False matches: at most {rules.fmr:g} per verification and {rules.fpir:g} per search")
     say(f"Policy: {rules.policy} ({eyes})")
+    say(f"Encoders: {', '.join(encoders)}")
     say(f"Encrypted: {'yes' if opened.encrypted else 'no'}")
+    say(f"Keeps images: {'yes' if kept.keep_images else 'no'}; subjects: {subjects}; log: {log}")

@@ -26,6 +26,7 @@ Paths = tuple[Path, ...]
     "as both left and right, or comes without the eye that is enrolled.",
 )
 @gallery_options.accept_poor
+@click.option("--until", metavar="DATE", help="The last day on which they match, as 2031-12-31.")
 @gallery_options.gallery
 @options.as_json
 def enroll(
@@ -34,11 +35,12 @@ def enroll(
     right: Paths,
     force: bool,
     accept_poor: bool,
+    until: str | None,
     gallery: Gallery,
     as_json: bool,
 ) -> None:
     """Store a subject's eyes, or add samples to an enrolled subject. Makes the gallery if new."""
-    done = gallery.enroll(subject, left, right, force=force, accept_poor=accept_poor)
+    done = gallery.enroll(subject, left, right, force=force, accept_poor=accept_poor, until=until)
     if as_json:
         say_json(asdict(done))
     elif done.created:

@@ -25,3 +25,15 @@ def test_refusals_unusable_attempts_and_backups_are_logged_without_ids(staff, pa
         ("backup", None, ""),
     ]
     assert not any(word in staff.path.read_bytes() for word in (b"dorothea", b"monday"))
+
+
+def test_an_entry_names_the_user_or_the_door(staff, pair, run):
+    staff.acting_as("east door").verify("robert", *pair(2, 2))
+    at = "--gallery", staff.path
+    run("gallery", "set", "--fmr", "1e-5", *at, env={"IRISFUSE_ACTOR": "night shift"})
+    run("verify", "nobody", "--left", pair(2)[0], "--actor", "west door", *at)
+    staff.remove("robert")
+    actors = [entry.actor for entry in staff.log(last=4)]
+    assert actors == ["east door", "night shift", "west door", staff.path.owner()]
+    assert "west door" in run("gallery", "log", *at).stdout
+    assert run("gallery", "list", "--actor", "a\nb", *at).exit_code == 2

@@ -88,3 +88,8 @@ class BlockTable:
         self._db.execute(
             "REPLACE INTO totals VALUES (?, ?, ?, ?, ?)", sealed(span, *map(wrapped, total))
         )
+
+    def count_afresh(self) -> None:
+        """Sets every total to nothing, before all samples are counted in again."""
+        empty = [sealed(span, 0, 0, 0) for span in self.totals()]
+        self._db.executemany("REPLACE INTO totals VALUES (?, ?, ?, ?, ?)", empty)

@@ -18,7 +18,7 @@ class SharedEye(NamedTuple):
 
 
 class DuplicateTable:
-    """Matches between subjects, as found at enrolment. Call it within a transaction."""
+    """Matches between subjects, from enrolments and merges. Call it within a transaction."""
 
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
@@ -26,8 +26,12 @@ class DuplicateTable:
     def add(self, sample: int, earlier: int, score: float) -> None:
         """Notes that `sample` matches an `earlier` one."""
         self._db.execute(
-            "INSERT INTO duplicates VALUES (?, ?, ?, ?)", sealed(sample, earlier, float(score))
+            "REPLACE INTO duplicates VALUES (?, ?, ?, ?)", sealed(sample, earlier, float(score))
         )
+
+    def delete(self, pair: SharedEye) -> None:
+        """Forgets a pair."""
+        self._db.execute("DELETE FROM duplicates WHERE sample = ? AND earlier = ?", pair[:2])
 
     def all(self) -> list[SharedEye]:
         """Every pair of samples, the most alike first."""

@@ -1,7 +1,7 @@
 """The table of templates, one a sample, and the table that checks it."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ from irisfuse.gallery.store.checksums import (
     unsealed,
 )
 from irisfuse.gallery.store.tables.blocks import BlockTable
-from irisfuse.gallery.store.tables.removed import RemovedImages, mark_of
+from irisfuse.gallery.store.tables.images import ImageTable
+from irisfuse.gallery.store.tables.marks import image_mark
 from irisfuse.gallery.store.tables.subjects import StoredSubject
 
 COLUMNS = "id, subject, unit, enrolled, visible, image_digest, checksum, template"
@@ -31,11 +32,15 @@ class SampleContent(NamedTuple):
     visible: float
     image_digest: bytes
     template: bytes
+    image: bytes | None = None
+    """A PNG file, if the gallery keeps images."""
+    enrolled: int | None = None
+    """The time of a sample that is not new."""
 
 
 @dataclass(frozen=True)
 class StoredSample:
-    """One enrolled image, of which only the template is kept."""
+    """The template of one enrolled image, with what is known of that image."""
 
     id: int
     subject: int
@@ -45,6 +50,22 @@ class StoredSample:
     image_digest: bytes
     """Tells that an image is enrolled already."""
     template: bytes
+
+    def content(self, image: bytes | None) -> SampleContent:
+        """What to store of it for another subject, or in another gallery."""
+        return SampleContent(
+            self.unit, self.visible, self.image_digest, self.template, image, self.enrolled
+        )
+
+
+class SampleCheck(NamedTuple):
+    """All that an erasure needs to know of a sample."""
+
+    term: int
+    """Its share in the total that a search checks."""
+    mark: int
+    image: int | None
+    """The row of its kept image."""
 
 
 class StoredTemplate(NamedTuple):
@@ -69,20 +90,20 @@ def term_of(key: int, template: bytes) -> int:
     return int(search_terms(np.array([key], np.int64), template)[0])
 
 
-def check_row(row: Sequence[Any], term: int) -> tuple[Any, ...]:
+def check_row(row: Sequence[Any], term: int, image: int | None) -> tuple[Any, ...]:
     """The row of `sample_checks` for a row of `COLUMNS`.
 
     It holds all that an erasure needs, so that a sample can be erased even if it is damaged.
     """
     digest = row[5] if isinstance(row[5], bytes) else b""
-    return sealed(row[0], checksum(*row[:-1]), term, mark_of(digest))
+    return sealed(row[0], checksum(*row[:-1]), term, image_mark(digest), image)
 
 
 class SampleTable:
     """The enrolled templates. Call it within a transaction."""
 
     def __init__(self, db: apsw.Connection) -> None:
-        self._db = db
+        self._db, self._images, self._blocks = db, ImageTable(db), BlockTable(db)
 
     def of(self, subject: StoredSubject | None) -> list[StoredSample]:
         """All the subject's samples, checked, the left ones first."""
@@ -119,17 +140,41 @@ class SampleTable:
 
     def add(self, key: int, content: SampleContent) -> int:
         """Appends a sample and returns its id. The caller lists it with its subject."""
-        unit, visible, digest, template = content
-        number = self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM samples").get
-        crc, term = template_checksum(key, unit, template), term_of(key, template)
-        row = (number, key, unit, int(time.time()), float(visible), digest, crc, template)
-        self._db.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-        self._db.execute("INSERT INTO sample_checks VALUES (?, ?, ?, ?, ?)", check_row(row, term))
-        BlockTable(self._db).count_in(number, unit, term, 1)
-        return int(number)
+        number = self.last_id() + 1
+        self._append(number, key, content, self._images.add(content.image))
+        return number
+
+    def rewrite(self, contents: Mapping[int, SampleContent], keep_images: bool) -> int:
+        """Gives each sample, by its id, a new template and visible share. Returns their number.
+
+        A row that grew would move, so the tables are dropped, which zeroes them, and written anew.
+        The caller has checked every sample in this transaction.
+        """
+        rows: Any = self._db.execute(
+            "SELECT id, subject, enrolled, image_digest FROM samples ORDER BY id"
+        ).fetchall()
+        images = {row[0]: self.check_of(row[0]).image for row in rows if row[1] is not None}
+        for table in ("samples", "sample_checks"):
+            query = "SELECT sql FROM sqlite_master WHERE tbl_name = ? ORDER BY type != 'table'"
+            statements: Any = self._db.execute(query, (table,)).fetchall()
+            self._db.execute(f"DROP TABLE {table}")
+            for (statement,) in statements:
+                self._db.execute(statement)
+        self._blocks.count_afresh()
+        for number, key, enrolled, digest in rows:
+            if key is None:
+                self._db.execute("INSERT INTO samples (id) VALUES (?)", (number,))
+                self._db.execute("INSERT INTO sample_checks (id) VALUES (?)", (number,))
+            elif content := contents.get(number):
+                image = self._images.add(content.image if keep_images else None) or images[number]
+                old = content._replace(image_digest=digest, enrolled=enrolled)
+                self._append(number, key, old, image)
+            else:
+                raise CorruptionError(f"sample {number} belongs to nobody")
+        return len(images)
 
     def erase(self, subject: StoredSubject, ids: Iterable[int]) -> None:
-        """Overwrites some of the subject's samples where they lie, and notes their images."""
+        """Overwrites some of the subject's samples and their kept images where they lie."""
         try:
             self.of(subject)
         except CorruptionError:
@@ -137,7 +182,8 @@ class SampleTable:
             if self._db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
                 raise
         for number in ids:
-            term, mark = self.term_and_mark(number)
+            term, _, image = self.check_of(number)
+            self._images.erase(image)
             self._db.execute(
                 """UPDATE samples SET subject = NULL, unit = NULL, enrolled = NULL, visible = NULL,
                 image_digest = NULL, checksum = NULL, template = NULL
@@ -148,19 +194,61 @@ class SampleTable:
                 raise CorruptionError(f"sample {number} is lost")
             self._db.execute(
                 """UPDATE sample_checks SET details = NULL, term = NULL, mark = NULL,
-                checksum = NULL WHERE id = ?""",
+                image = NULL, checksum = NULL WHERE id = ?""",
                 (number,),
             )
-            BlockTable(self._db).count_in(number, subject.samples[number], term, -1)
-            RemovedImages(self._db).add(mark)
+            self._blocks.count_in(number, subject.samples[number], term, -1)
 
-    def term_and_mark(self, number: int) -> tuple[int, int]:
-        """A sample's share in the total that a search checks, and its image's mark."""
+    def check_of(self, number: int) -> SampleCheck:
+        """A sample's row of `sample_checks`, checked."""
         row = self._db.execute("SELECT * FROM sample_checks WHERE id = ?", (number,)).fetchone()
-        _, _, term, mark = unsealed(row, f"the checksum of sample {number}")
-        return term, mark
+        return SampleCheck._make(unsealed(row, f"the checksum of sample {number}")[2:])
+
+    def image_of(self, number: int) -> bytes | None:
+        """The PNG file that is kept of a sample, if any."""
+        return self._images.get(self.check_of(number).image)
+
+    def last_id(self) -> int:
+        """The id of the newest sample, erased or not. Later ones get higher ids."""
+        return int(self._db.execute("SELECT ifnull(max(id), 0) FROM samples").get)
+
+    def owners_after(self, last: int) -> set[int]:
+        """The keys of the subjects who have a sample with a higher id than `last`."""
+        query = "SELECT subject FROM samples WHERE id > ? AND +subject IS NOT NULL"
+        return {key for (key,) in self._db.execute(query, (last,))}
+
+    def owners_by_digest(self) -> dict[bytes, int]:
+        """For each enrolled image, the key of a subject who has it, checked."""
+        owners = {}
+        for *row, details in self._db.execute(
+            f"""SELECT {COLUMNS.removesuffix(", template")},
+            (SELECT details FROM sample_checks WHERE id = samples.id)
+            FROM samples WHERE +subject IS NOT NULL"""
+        ):
+            if checksum(*row) != details:
+                raise CorruptionError(f"sample {row[0]} has changed since it was enrolled")
+            owners[row[5]] = row[1]
+        return owners
 
     def count_rows(self) -> int:
         """How many rows are not wholly erased, whoever lists them."""
         query = "SELECT count(*) FROM samples WHERE coalesce(subject, unit, template) IS NOT NULL"
         return int(self._db.execute(query).get)
+
+    def _append(self, number: int, key: int, content: SampleContent, image: int | None) -> None:
+        unit, visible, digest, template, _, enrolled = content
+        crc, term = template_checksum(key, unit, template), term_of(key, template)
+        row = (
+            number,
+            key,
+            unit,
+            enrolled or int(time.time()),
+            float(visible),
+            digest,
+            crc,
+            template,
+        )
+        self._db.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        check = check_row(row, term, image)
+        self._db.execute("INSERT INTO sample_checks VALUES (?, ?, ?, ?, ?, ?)", check)
+        self._blocks.count_in(number, unit, term, 1)

@@ -6,7 +6,8 @@ lookup asks both, so that a lost row is never taken for somebody who is not enro
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from itertools import zip_longest
 from typing import Any
 
@@ -27,6 +28,20 @@ class StoredSubject:
     enrolled: int
     samples: Mapping[int, Unit]
     """The unit of each of their samples, by its id."""
+    active: str = field(compare=False)
+    """The day on which they were last enrolled or matched, in ISO 8601."""
+    until: str | None = None
+    """The last day on which they match."""
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether their end date has passed."""
+        return self.until is not None and self.until < today()
+
+
+def today() -> str:
+    """The date by this machine's clock and time zone, as it is stored."""
+    return date.today().isoformat()
 
 
 def listed(samples: Mapping[int, Unit]) -> list[str]:
@@ -86,8 +101,8 @@ class SubjectTable:
 
     def add(self, name: str) -> StoredSubject:
         """Stores a new subject, with no samples yet."""
-        subject = StoredSubject(self._append_name(None, name), name, int(time.time()), {})
-        self._db.execute("INSERT INTO subjects VALUES (?, ?, ?, ?, ?, ?)", _sealed(subject))
+        subject = StoredSubject(self._append_name(None, name), name, int(time.time()), {}, today())
+        self._db.execute("INSERT INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?)", _sealed(subject))
         return subject
 
     def rename(self, subject: StoredSubject, name: str) -> None:
@@ -99,10 +114,17 @@ class SubjectTable:
     def update(self, subject: StoredSubject) -> None:
         """Stores the subject's new list of samples. With none left, it erases the subject."""
         if subject.samples:
-            self._db.execute("REPLACE INTO subjects VALUES (?, ?, ?, ?, ?, ?)", _sealed(subject))
+            self._db.execute(
+                "REPLACE INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?)", _sealed(subject)
+            )
         else:
             self._erase_name(subject.key)
             self._db.execute("DELETE FROM subjects WHERE id = ?", (subject.key,))
+
+    def note_match(self, subject: StoredSubject) -> None:
+        """Restarts the retention period of a subject who is as the file has them."""
+        if subject.active < today():
+            self.update(replace(subject, active=today()))
 
     def _row(self, key: int) -> Any:
         return self._db.execute("SELECT * FROM subjects WHERE id = ?", (key,)).fetchone()
@@ -127,14 +149,17 @@ class SubjectTable:
 
 
 def _sealed(subject: StoredSubject) -> tuple[Any, ...]:
-    return sealed(subject.key, subject.enrolled, bucket_of(subject.name), *listed(subject.samples))
+    days = subject.active, subject.until
+    return sealed(
+        subject.key, subject.enrolled, bucket_of(subject.name), *listed(subject.samples), *days
+    )
 
 
 def _joined(name_row: Sequence[Any] | None, row: Sequence[Any] | None) -> StoredSubject:
     """A subject from their rows of `names` and `subjects`, both checked."""
     _, owner, _, name = unsealed(name_row, "the id of a subject")
-    key, enrolled, _, *lists = unsealed(row, "the list of a subject's samples")
+    key, enrolled, _, *lists, active, until = unsealed(row, "the list of a subject's samples")
     if owner != key:
         raise CorruptionError(f"subject number {min(key, owner)} is partly lost")
     samples = {int(n): unit for unit, ids in zip(UNITS, lists, strict=True) for n in ids.split()}
-    return StoredSubject(key, name, enrolled, samples)
+    return StoredSubject(key, name, enrolled, samples, active, until)

@@ -1,6 +1,5 @@
-"""The `gallery` commands that import, list, show, remove and rename subjects."""
+"""The `gallery` commands that import, list, show, remove, rename and join subjects."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from irisfuse.gallery.enrolment.duplicates import Duplicate, false_alarm_rate
 @click.command("import")
 @click.argument("dataset", type=options.PATH)
 @gallery_options.accept_poor
-@click.option("--workers", type=click.IntRange(min=1), help="Cores to use. Default: all of them.")
+@gallery_options.workers
 @gallery_options.gallery
 @options.as_json
 @click.pass_context
@@ -44,7 +43,7 @@ def import_dataset(
         for subject in done.extended:
             say(f"Added to the existing subject {subject}.")
         for pair in done.duplicates:
-            say(f"Kept, but perhaps one person: {_sharing(pair)}.")
+            say(f"Kept, but perhaps one person: {sharing(pair)}.")
         say(
             f"New subjects: {len(done.created):,}. Images stored: {done.stored:,}; already "
             f"enrolled: {done.already_enrolled:,}; skipped: {len(done.skipped):,}."
@@ -61,12 +60,12 @@ def import_dataset(
 @options.as_json
 def list_subjects(gallery: Gallery, as_json: bool) -> None:
     """List the subjects, with their numbers of samples."""
-    header = ("subject", "left", "right", "enrolled")
-    rows = [(s.subject, s.left, s.right, s.enrolled) for s in gallery.subjects()]
+    header = ("subject", "left", "right", "enrolled", "until")
+    rows = [(s.subject, s.left, s.right, s.enrolled, s.until) for s in gallery.subjects()]
     if as_json:
         say_json({"subjects": [dict(zip(header, row, strict=True)) for row in rows]})
     else:
-        say_table([word.title() for word in header], rows)
+        say_table([word.title() for word in header], [(*row[:-1], row[-1] or "") for row in rows])
 
 
 @click.command()
@@ -74,7 +73,7 @@ def list_subjects(gallery: Gallery, as_json: bool) -> None:
 @gallery_options.gallery
 @options.as_json
 def show(subject: str | None, gallery: Gallery, as_json: bool) -> None:
-    """Show a subject's samples or, with no subject, the gallery's rules."""
+    """Show a subject's samples or, with no subject, the gallery's rules and encoders."""
     if subject is None:
         gallery_options.say_rules(gallery, as_json)
         return
@@ -82,15 +81,18 @@ def show(subject: str | None, gallery: Gallery, as_json: bool) -> None:
     if as_json:
         say_json({"subject": subject, "samples": [asdict(sample) for sample in samples]})
     else:
-        rows = [(s.sample, s.unit, f"{s.visible:.0%}", s.enrolled) for s in samples]
-        say_table(("Sample", "Eye", "Visible", "Enrolled"), rows)
+        rows = [
+            (s.sample, s.unit, f"{s.visible:.0%}", s.enrolled, "kept" if s.image else "")
+            for s in samples
+        ]
+        say_table(("Sample", "Eye", "Visible", "Enrolled", "Image"), rows)
 
 
 @click.command()
 @click.argument("subject")
 @click.option("--unit", type=click.Choice(UNITS, case_sensitive=False), help="Only this eye.")
 @click.option("--sample", type=int, help="Only this sample, as `gallery show` numbers it.")
-@click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+@gallery_options.yes
 @gallery_options.gallery
 @options.as_json
 def remove(
@@ -100,8 +102,7 @@ def remove(
     if not yes:
         gallery.log(subject, last=0)  # an unknown subject is refused before any question
         part = f"sample {sample}" if sample is not None else f"the {unit} eye" if unit else "all"
-        if not (sys.stdin.isatty() and click.confirm(f"Erase {part} of {subject!r}?", err=True)):
-            raise InputError("Nothing was removed. Confirm at a terminal, or pass --yes.")
+        gallery_options.confirm(f"Erase {part} of {subject!r}?", "Nothing was removed.")
     done = gallery.remove(subject, unit=unit, sample=sample)
     if as_json:
         say_json(asdict(done))
@@ -139,13 +140,45 @@ def duplicates(gallery: Gallery, as_json: bool) -> None:
         say_json({"pairs": list(map(asdict, pairs)), "false_alarm_rate": rate})
         return
     for pair in pairs:
-        say(f"{_sharing(pair)}.")
+        say(f"{sharing(pair)}.")
     if rate is None:
         say(f"Pairs: {len(pairs):,}. No false-alarm rate can be stated. {unknown}")
     else:
         say(f"Pairs: {len(pairs):,}. At most {rate:.1%} of enrolments raise a false alarm.")
 
 
-def _sharing(pair: Duplicate) -> str:
+@click.command()
+@click.argument("keep")
+@click.argument("other")
+@click.option("--force", is_flag=True, help="Join them even if their eyes don't match.")
+@gallery_options.gallery
+@options.as_json
+def join(keep: str, other: str, force: bool, gallery: Gallery, as_json: bool) -> None:
+    """Make one subject of two. KEEP gets the samples of OTHER, whose id is erased."""
+    done = gallery.join(keep, other, force=force)
+    if as_json:
+        say_json(asdict(done))
+    else:
+        say(f"Joined {done.joined} to {done.subject}. Samples: {sum(done.samples.values())}.")
+    for note in done.notes:
+        warn(note)
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@gallery_options.gallery
+@options.as_json
+def dismiss(first: str, second: str, gallery: Gallery, as_json: bool) -> None:
+    """Take a false alarm off the list of duplicates."""
+    gallery.dismiss(first, second)
+    if as_json:
+        say_json({"dismissed": [first, second]})
+    else:
+        say(f"{first} and {second} are no longer listed as duplicates.")
+
+
+def sharing(pair: Duplicate) -> str:
+    """Describe a pair of duplicates."""
     (first, second), (first_unit, second_unit) = pair.subjects, pair.units
     return f"{first} ({first_unit} eye) matches {second} ({second_unit}), score {pair.score:.1f}"

@@ -7,23 +7,32 @@ from pathlib import Path
 import click
 
 import irisfuse
-from irisfuse.cli import ERROR, gallery_options, gallery_subjects, options
+from irisfuse.cli import ERROR, gallery_options, options
+from irisfuse.cli.gallery import moves, rights, subjects
+from irisfuse.cli.gallery_options import Days
 from irisfuse.cli.output import say, say_json, say_table, warn
 from irisfuse.core.errors import InputError
 from irisfuse.gallery import Gallery
 from irisfuse.gallery.gallery import LOST_KEY
-from irisfuse.gallery.rules import Policy
+from irisfuse.gallery.rules import Policy, Retention
 from irisfuse.gallery.store import KeySource
 
 
 @click.group(
     commands=[
-        gallery_subjects.import_dataset,
-        gallery_subjects.list_subjects,
-        gallery_subjects.show,
-        gallery_subjects.remove,
-        gallery_subjects.rename,
-        gallery_subjects.duplicates,
+        subjects.import_dataset,
+        subjects.list_subjects,
+        subjects.show,
+        subjects.remove,
+        subjects.rename,
+        subjects.duplicates,
+        subjects.join,
+        subjects.dismiss,
+        moves.upgrade,
+        moves.merge,
+        rights.export,
+        rights.expire,
+        rights.purge,
     ]
 )
 def gallery() -> None:
@@ -40,6 +49,11 @@ def gallery() -> None:
 @gallery_options.fmr
 @gallery_options.fpir
 @gallery_options.policy
+@click.option(
+    "--keep-images", is_flag=True, help="Store a crop of each enrolled eye, for `gallery upgrade`."
+)
+@gallery_options.keep_subjects
+@gallery_options.keep_log
 @gallery_options.gallery
 @options.as_json
 def init(
@@ -48,15 +62,28 @@ def init(
     fmr: float | None,
     fpir: float | None,
     policy: Policy | None,
+    keep_images: bool,
+    keep_subjects: Days,
+    keep_log: Days,
     gallery: Gallery,
     as_json: bool,
 ) -> None:
-    """Make an empty gallery. It keeps its model for good."""
-    key: str | bytes | None = KeySource(file=gallery_options.given_key_file()).secret()
+    """Make an empty gallery."""
+    key: str | bytes | None = KeySource(file=gallery_options.given("key_file")).secret()
     if encrypt and key is None:
         key = gallery_options.chosen_key("IRISFUSE_", "--key-file")
     chosen = irisfuse.open_model(model)
-    made = Gallery.create(gallery.path, chosen, fmr=fmr, fpir=fpir, policy=policy, passphrase=key)
+    kept = Retention().changed(keep_images, keep_subjects, keep_log)
+    made = Gallery.create(
+        gallery.path,
+        chosen,
+        fmr=fmr,
+        fpir=fpir,
+        policy=policy,
+        passphrase=key,
+        actor=gallery_options.given("actor"),
+        **dict(kept),
+    )
     gallery_options.say_rules(made, as_json)
     if key:
         warn(f"Keep a copy of the key in a safe place. {LOST_KEY}")
@@ -68,15 +95,35 @@ def init(
 @gallery_options.fmr
 @gallery_options.fpir
 @gallery_options.policy
+@click.option(
+    "--keep-images/--no-keep-images",
+    default=None,
+    help="Store a crop of each eye that is enrolled from now on, or erase all that are stored.",
+)
+@gallery_options.keep_subjects
+@gallery_options.keep_log
 @gallery_options.gallery
 @options.as_json
 def set_rules(
-    fmr: float | None, fpir: float | None, policy: Policy | None, gallery: Gallery, as_json: bool
+    fmr: float | None,
+    fpir: float | None,
+    policy: Policy | None,
+    keep_images: bool | None,
+    keep_subjects: Days,
+    keep_log: Days,
+    gallery: Gallery,
+    as_json: bool,
 ) -> None:
-    """Change the false match rates or the policy."""
-    if (fmr, fpir, policy) == (None, None, None):
-        raise InputError("Nothing to set. Give --fmr, --fpir or --policy.")
-    gallery.set(fmr=fmr, fpir=fpir, policy=policy)
+    """Change the false match rates, the policy, or what is kept."""
+    images = ... if keep_images is None else keep_images
+    rules, kept = (fmr, fpir, policy), (images, keep_subjects, keep_log)
+    if rules == (None,) * 3 and kept == (...,) * 3:
+        raise InputError("Nothing to set. Give --fmr, --fpir, --policy or a --keep option.")
+    Retention().changed(*kept)  # a mistake here must not leave the rules changed
+    if rules != (None,) * 3:
+        gallery.set(fmr=fmr, fpir=fpir, policy=policy)
+    if kept != (...,) * 3:
+        gallery.set_retention(keep_images=images, keep_subjects=keep_subjects, keep_log=keep_log)
     gallery_options.say_rules(gallery, as_json)
     if policy == "both" and (count := sum(not (s.left and s.right) for s in gallery.subjects())):
         warn(f"Subjects who can't match until their other eye is enrolled: {count:,}.")
@@ -113,7 +160,7 @@ def rekey(new_key_file: Path | None, decrypt: bool, gallery: Gallery, as_json: b
     key: str | bytes | None = KeySource(file=new_key_file, prefix="IRISFUSE_NEW_").secret()
     if key is None and not decrypt:
         if not gallery.encrypted:
-            key = KeySource(file=gallery_options.given_key_file()).secret()
+            key = KeySource(file=gallery_options.given("key_file")).secret()
         key = key or gallery_options.chosen_key("IRISFUSE_NEW_", "--new-key-file")
     gallery.rekey(key, decrypt=decrypt)
     if as_json:
@@ -175,7 +222,13 @@ def log(
         say_json({"entries": [vars(entry) for entry in entries]})
         return
     rows = [
-        (e.time, e.event, e.subject or (f"(removed, number {e.key})" if e.key else ""), e.detail)
+        (
+            e.time,
+            e.event,
+            e.subject or (f"(removed, number {e.key})" if e.key else ""),
+            e.detail,
+            e.actor or "",
+        )
         for e in entries
     ]
-    say_table(("Time", "Event", "Subject", "Detail"), rows)
+    say_table(("Time", "Event", "Subject", "Detail", "By"), rows)

@@ -1,0 +1,1 @@
+"""What a gallery needs over the years: a new model, a second site, and people's rights."""
