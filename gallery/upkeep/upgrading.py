@@ -1,22 +1,19 @@
 """Moving a gallery to another model, by encoding every sample's image anew."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from irisfuse.core.errors import InputError, ModelError, UnusableImageError, UpgradeError
-from irisfuse.core.imaging.images import SUFFIXES, ImageSource, read_image
+from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.model_file import model_to_bytes
 from irisfuse.core.runtime.parallel import Progress, ordered_map
 from irisfuse.core.values import Unit
-from irisfuse.datasets import open_dataset
 from irisfuse.gallery.enrolment.crops import cropped, pixels_of
-from irisfuse.gallery.enrolment.new_sample import digest_of
 from irisfuse.gallery.presentation import supported_units
 from irisfuse.gallery.store import SampleContent, Store, StoredSample, StoredSubject
+from irisfuse.gallery.upkeep.originals import files_by_digest, image_in
 
 _NO_IMAGE = "its image is neither kept in the gallery nor among those given."
 _NAMED_IN_ERROR = 10
@@ -55,7 +52,7 @@ def upgrade(
     """Encodes without a lock. Under the lock it catches up, and replaces all templates or none."""
     model.threshold(store.settings.rules().fmr)
     model_to_bytes(model)  # a model that can't encode must not pass for images that are unusable
-    files = _by_digest(originals, workers, progress) if originals else {}
+    files = files_by_digest(originals, workers, progress) if originals else {}
     encoding = _Encoding(store, model, files)
     encoding.catch_up(workers, progress)
     with store.writing():
@@ -131,18 +128,16 @@ class _Encoding:
         if sample.unit not in supported_units(self._model):
             return sample.id, f"the new model was not trained on {sample.unit} eyes."
         sources: list[ImageSource | None] = [
-            self._files.get(sample.image_digest),
+            image_in(self._files.get(sample.image_digest), sample.image_digest),
             pixels_of(kept) if kept else None,
         ]
         for source in (source for source in sources if source is not None):
             try:
-                capture = pipeline.capture(source, "kept image's")
+                capture = pipeline.capture(source, "kept image")
                 template = pipeline.reference(capture.texture, sample.unit).to_bytes()
             except (InputError, UnusableImageError, ModelError) as error:
                 reason = str(error)
                 continue
-            if digest_of(capture.image) != sample.image_digest and isinstance(source, Path):
-                continue  # the file has changed since it was found
             image = cropped(capture) if self._keep_images and not kept else None
             visible = capture.quality.visible
             return sample.id, SampleContent(sample.unit, visible, b"", template, image)
@@ -166,32 +161,3 @@ def _refusal(names: list[str], lost: list[LostSample]) -> UpgradeError:
     )
     error.lost = tuple(lost)
     return error
-
-
-def _by_digest(originals: Path, workers: int | None, progress: Progress) -> dict[bytes, Path]:
-    """The images in a folder of any layout, or in a manifest, by the digest of their pixels."""
-    if originals.is_dir():
-        found = (
-            Path(top, n) for top, _, names in os.walk(originals, followlinks=True) for n in names
-        )
-        files = [file for file in found if file.suffix.lower() in SUFFIXES and file.is_file()]
-    else:
-        files = [
-            photo.file for photo in open_dataset(originals).photos if isinstance(photo.file, Path)
-        ]
-    if not files:
-        raise InputError(f"{originals}: there are no images here. Check the path.")
-    digests = {}
-    for done, (digest, file) in enumerate(
-        zip(ordered_map(_digest, files, workers), files, strict=True), 1
-    ):
-        if digest:
-            digests[digest] = file
-        progress("Reading images", done, len(files))
-    return digests
-
-
-def _digest(file: Path) -> bytes | None:
-    with suppress(InputError):
-        return digest_of(read_image(file))
-    return None

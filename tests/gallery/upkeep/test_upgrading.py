@@ -31,13 +31,16 @@ def keeping(tmp_path, pair):
 
 @pytest.fixture
 def originals(tmp_path, pair):
-    """The images of persons 1 to 3, under other names and in another format."""
+    """The images of persons 1 to 3, under other names and in other formats."""
     folder = tmp_path / "originals" / "deep"
     folder.mkdir(parents=True)
     (folder / "broken.png").write_text("no image")
     for person in (1, 2, 3):
         for side, file in enumerate(pair(person)):
             Image.fromarray(read_image(file)).save(folder / f"{person}{side}.bmp")
+    left, right = (Image.fromarray(read_image(file)) for file in pair(1))
+    left.save(folder / "both.tif", save_all=True, append_images=[right])
+    (folder / "11.bmp").unlink()
     return folder
 
 
