@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,14 +11,14 @@ from irisfuse.core.errors import InputError, ModelError
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.calibration import Tail
 from irisfuse.core.fusion.decision import Decision, UnitResult
-from irisfuse.core.fusion.inflation import inflation_of
+from irisfuse.core.fusion.inflation import FEW, Inflation, inflation_of
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.best_scores import BestScores
 from irisfuse.core.matching.comparison import BitComparison, Comparison
 from irisfuse.core.pipeline import Pipeline
-from irisfuse.core.template import Template
-from irisfuse.core.values import UNITS, Array, Floats, Unit
+from irisfuse.core.template import Doubts, Template
+from irisfuse.core.values import UNITS, Array, Floats, Foreign, Unit
 
 DEFAULT_FMR = 1e-6
 MAX_FMR = 0.1
@@ -59,7 +60,7 @@ class Model:
     pipeline: Pipeline
     fusion: Fusion
     calibration: Mapping[Units, Tail]
-    inflation: float = 1.0
+    inflation: Inflation = field(default_factory=Inflation)
 
     @property
     def limit(self) -> float:
@@ -120,7 +121,7 @@ class Model:
             if units not in self.calibration:
                 raise ModelError(f"The model was not calibrated on {' with '.join(units)} eyes.")
             # A shared pattern adds its excess once for each eye.
-            excess = len(units) * (self.inflation - 1)
+            excess = len(units) * (self.inflation.proven - 1)
             evidence[rows] = self.calibration[units](fused[rows]) / (1 + excess)
         return np.asarray(np.maximum(evidence - parts * np.log10(tries), 0))
 
@@ -142,7 +143,7 @@ class Model:
         evidence = self.evidence(sources_of({unit: scores}), sources_of({unit: coverage}))
         return evidence.reshape(parts[0].score.shape)
 
-    def inflation_among(self, cohorts: Mapping[Unit, Array]) -> float:
+    def inflation_among(self, cohorts: Mapping[Unit, Array]) -> Inflation:
         """The `inflation` that the stored templates of different eyes show, by unit.
 
         They are compared unturned, which is how a camera's pattern lies in all of them.
@@ -155,6 +156,11 @@ class Model:
             for start in range(0, len(stored), _COHORT_ROWS):
                 rows = slice(start, stop := start + _COHORT_ROWS)
                 evidence[rows, :stop] = self.pair_evidence(stored[rows], unit, bank, stop)
+            if len(stored) <= FEW:  # one eye under two ids, unlike a lens, bears a second look
+                doubts = Doubts(pipeline.inner_bits[unit], Foreign(lens=1))
+                probes = [replace(template, doubts=doubts) for template in stored]
+                again = self.pair_evidence(probes, unit, replace(bank, records=records))
+                evidence[again >= -math.log10(DEFAULT_FMR)] = 0
             matrices.append(evidence)
         # Neighbouring rotations say much the same. Real eyes reach about a third of this chance.
         turned = not any(encoder.rotation_invariant for encoder in pipeline.encoders.values())
@@ -178,6 +184,8 @@ class Model:
             The false match rate to allow, as a fraction.
         """
         threshold = self.threshold(fmr)
+        if (inflation := self.inflation.towards(chain(*probes.values()))) != self.inflation:
+            return replace(self, inflation=inflation).decide(probes, references, fmr)
         best: dict[Unit, BestScores] = {}
         units = {}
         for unit in (unit for unit in UNITS if probes.get(unit) and unit in references):
@@ -187,7 +195,8 @@ class Model:
             units[unit] = self._unit_result(self.evidence_of({unit: best[unit]}).item(), parts)
         if not units:
             raise InputError("The probe and the reference have no eye in common.")
-        score = self.evidence_of(best).item()
+        first, *others = units.values()
+        score = self.evidence_of(best).item() if others else first.score
         return Decision(score >= threshold, score, threshold, units)
 
     def compare(

@@ -23,7 +23,7 @@ from irisfuse.core.matching.rotations import rolled_codes, shaped, turned_codes
 from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
 from irisfuse.core.matching.scorer_fitting import fitted_matcher, fitted_scalings
-from irisfuse.core.matching.second_look import inner_bits
+from irisfuse.core.matching.second_look import zones_of
 from irisfuse.core.quality.foreign import without_foreign
 from irisfuse.core.quality.screening import Quality
 from irisfuse.core.recipe import Choice, Recipe, Versions
@@ -243,7 +243,7 @@ class Pipeline:
         made = self._template(texture, self.recipe.shifts, self._template_fuser(unit), encoded)
         if self.recipe.scale == "agreement":  # a plain Hamming distance stays plain
             return made
-        return Template(made.parts, Doubts(self._inner[unit], texture.foreign))
+        return Template(made.parts, Doubts(self.inner_bits[unit], texture.foreign))
 
     def encoded_in(self, reference: Template) -> Encoded:
         """The codes that a reference holds, so that a probe of its texture need not make them."""
@@ -271,7 +271,7 @@ class Pipeline:
                 rolls = np.rint(self.recipe.shifts / encoder.angular_step).astype(int)
                 parts[name] = _packed(rolled_codes(code, rolls), part.redundancy)
         plain = self.recipe.scale == "agreement"
-        return Template(parts, None if plain else Doubts(self._inner[unit], Foreign()))
+        return Template(parts, None if plain else Doubts(self.inner_bits[unit], Foreign()))
 
     def degrees(self, shift: int) -> float:
         """Converts a `Comparison.shift` to the probe's clockwise turn from the reference."""
@@ -350,7 +350,7 @@ class Pipeline:
         return self._by_unit(partial(self.reference, self.canary))
 
     @cached_property
-    def _inner(self) -> dict[Unit, dict[str, Array]]:
+    def inner_bits(self) -> dict[Unit, dict[str, Array]]:
         """For each unit and part, the bits that come from the inner iris."""
         rings = {
             part: code.bits.shape[-1]
@@ -360,7 +360,7 @@ class Pipeline:
 
         def of(unit: Unit) -> dict[str, Array]:
             fuser = self._template_fuser(unit)
-            return inner_bits(
+            return zones_of(
                 lambda shown: self._template(shown, _UPRIGHT, fuser),
                 self.canary,
                 {} if fuser else rings,

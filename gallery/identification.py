@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.fusion.decision import UnitResult
-from irisfuse.core.fusion.inflation import ADVICE
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.values import Unit
@@ -13,7 +12,7 @@ from irisfuse.gallery.ranking import RankedSubjects, rank
 from irisfuse.gallery.rules import Rules
 from irisfuse.gallery.shelves import Shelves, banks
 from irisfuse.gallery.store import Store, StoredSubject
-from irisfuse.gallery.strangers import deflated_model
+from irisfuse.gallery.strangers import deflated_model, pattern_notes
 from irisfuse.gallery.verification import decide
 
 DEFAULT_TOP = 5
@@ -82,8 +81,7 @@ def identify(
         notes.append("More than one subject matches. See `gallery duplicates`.")
     if swapped:
         notes.append(SWAPPED)
-    if model.inflation > 1:
-        notes.append(ADVICE)
+    notes += pattern_notes(model, shown.probes, bool(matches))
     return Identification(
         match=bool(matches),
         subject=matches[0].name if matches else None,

@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from irisfuse.core.errors import SharedPatternError
-from irisfuse.core.fusion.inflation import ADVICE, cohort_of
+from irisfuse.core.fusion.inflation import ADVICE, Inflation, cohort_of
 from irisfuse.core.model import Model
+from irisfuse.core.quality.foreign import LENS_ADVICE, SUSPECT_LENS
 from irisfuse.core.values import UNITS
+from irisfuse.gallery.presentation import Probes
 from irisfuse.gallery.shelves import records_of
 from irisfuse.gallery.store import CorruptionError, Stamps, Store, StoredTemplate
 
@@ -23,7 +26,7 @@ def deflated_model(store: Store) -> tuple[Model, Stamps]:
     return replace(model, inflation=known or measured_inflation(store, model)), stamps
 
 
-def measured_inflation(store: Store, model: Model) -> float:
+def measured_inflation(store: Store, model: Model) -> Inflation:
     """Compares the newest sample of each eye of a cohort of subjects with the others'."""
     with store.reading():
         keys = store.subjects.keys_from(cohort_of(range(1, store.subjects.last_key() + 1)))
@@ -38,8 +41,16 @@ def measured_inflation(store: Store, model: Model) -> float:
 
 def refuse_shared_pattern(store: Store) -> None:
     """Builds the model, and raises the error that `gallery check` reports for a shared pattern."""
-    if measured_inflation(store, store.settings.model()) > 1:
+    if measured_inflation(store, store.settings.model()).proven > 1:
         raise SharedPatternError(ADVICE)
+
+
+def pattern_notes(model: Model, probes: Probes, match: bool) -> list[str]:
+    """What to tell the operator of a shared pattern, or of a lens that may have cost a match."""
+    shown = list(chain(*probes.values()))
+    inflation = model.inflation if match else model.inflation.towards(shown)
+    lens = any(probe.doubts and probe.doubts.foreign.lens > SUSPECT_LENS for probe in shown)
+    return [ADVICE] * (inflation.proven > 1) + [LENS_ADVICE] * (lens and not match)
 
 
 def _sound_templates(store: Store, keys: list[int]) -> list[StoredTemplate]:

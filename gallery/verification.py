@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from irisfuse.core.errors import GalleryError
 from irisfuse.core.fusion.decision import Decision
-from irisfuse.core.fusion.inflation import ADVICE
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model
@@ -14,7 +13,7 @@ from irisfuse.gallery.presentation import OTHER, SWAPPED, Presentation, Probes, 
 from irisfuse.gallery.rules import Policy, Rules
 from irisfuse.gallery.shelves import banks
 from irisfuse.gallery.store import Store
-from irisfuse.gallery.strangers import deflated_model
+from irisfuse.gallery.strangers import deflated_model, pattern_notes
 from irisfuse.gallery.subjects import ended_note
 
 
@@ -102,8 +101,7 @@ def _verification(
         notes.append(SWAPPED)
     elif len(weak) == 1 and len(decision.units) > 1:
         notes.append(f"The {weak[0]} eye does not match on its own.")
-    if model.inflation > 1:
-        notes.append(ADVICE)
+    notes += pattern_notes(model, shown.probes, decision.match)
     return Verification(**vars(decision), subject=name, swapped=swapped, notes=tuple(notes))
 
 

@@ -47,7 +47,7 @@ class Inspection(Capture):
     @cached_property
     def measures(self) -> dict[str, float]:
         """All quality measures by name, including the ones that only enrolment checks."""
-        return asdict(self.quality) | measures(self) | self.texture.foreign._asdict()
+        return asdict(self.quality) | measures(self)
 
     @property
     def enrolment_refusal(self) -> str | None:

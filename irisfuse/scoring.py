@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.fusion.inflation import ADVICE, cohort_of
+from irisfuse.core.fusion.inflation import ADVICE, Inflation, cohort_of
 from irisfuse.core.model import DEFAULT_FMR, Model, sources_of
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import UNITS, Floats, Unit
@@ -122,7 +122,7 @@ def score(
             scorer = PairScorer(chosen.pipeline, eye, captures.textures)
             (side,) = References.of([scorer], samples, threads_of(crew))
             own = replace(chosen, inflation=_inflation(chosen, side, samples))
-            notes |= {ADVICE} if own.inflation > 1 else set()
+            notes |= {ADVICE} if own.inflation.proven > 1 else set()
             for pairs in all_pairs([scorer], samples, None, crew, progress, [side]):
                 assert pairs.samples is not None
                 evidence = _evidence(own, eye, pairs)
@@ -149,11 +149,11 @@ def score(
     )
 
 
-def _inflation(model: Model, side: References, samples: Sequence[PhotoSample]) -> float:
+def _inflation(model: Model, side: References, samples: Sequence[PhotoSample]) -> Inflation:
     """What a gallery of these subjects would measure, with one usable image of each."""
     rows = {sample.subject: row for row, sample in enumerate(samples) if side.usable[row]}
     if side.bank is None or side.bank.records is None:
-        return 1.0
+        return Inflation()
     return model.inflation_among({side.unit: side.bank.records[cohort_of(list(rows.values()))]})
 
 

@@ -6,17 +6,20 @@ near to matching. One eye under two ids is no such pattern: it matches outright,
 """
 
 import math
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from irisfuse.core.template import Template
 from irisfuse.core.values import Bools, Floats
 
 T = TypeVar("T")
 
 COHORT = 200
 """How many eyes of each side are enough to check."""
+FEW = 7
+"""So few eyes can't show that two of them stand out, so those must be told apart beforehand."""
 
 ADVICE = (
     "Different people's eyes score far higher here than chance allows: this camera adds the same "
@@ -27,9 +30,25 @@ ADVICE = (
 
 _NEAR = (2, 3)
 _OUTRIGHT = 6
+_OVERLAID = 0.1
 _FEWEST_PAIRS = 3
 _FALSE_ALARM_RATE = 1e-5
 _HIGHEST_SHARE, _FEWEST_HIGHEST = 0.005, 5
+
+
+class Inflation(NamedTuple):
+    """How many times too high strangers' evidence is: 1 if it fits the calibration."""
+
+    proven: float = 1.0
+    """Above 1 only if luck can't explain the high pairs, which takes several of them."""
+    suspected: float = 1.0
+    """What the highest pairs suggest, however few they are."""
+
+    def towards(self, probes: Iterable[Template]) -> "Inflation":
+        """The suspicion counts as proven for probes that themselves seem to carry a pattern."""
+        if any(probe.doubts and sum(probe.doubts.foreign) > _OVERLAID for probe in probes):
+            return Inflation(self.suspected, self.suspected)
+        return self
 
 
 def cohort_of(eyes: Sequence[T]) -> list[T]:
@@ -41,8 +60,8 @@ def cohort_of(eyes: Sequence[T]) -> list[T]:
     return [*(eyes[at] for at in spread), *eyes[-half:]]
 
 
-def inflation_of(cohorts: Sequence[Floats], chance: float) -> float:
-    """How many times too high strangers' evidence is, or 1 if it fits the calibration.
+def inflation_of(cohorts: Sequence[Floats], chance: float) -> Inflation:
+    """How many times too high strangers' evidence is.
 
     Each cohort is a square matrix of the evidence between different eyes, of which the part below
     the diagonal counts. `chance` is the share of the promised rate that these pairs may reach by
@@ -50,23 +69,22 @@ def inflation_of(cohorts: Sequence[Floats], chance: float) -> float:
     """
     pairs = [_pairs(evidence) for evidence in cohorts if len(evidence) > 1]
     if not pairs:
-        return 1.0
+        return Inflation()
     evidence, twins = map(np.concatenate, zip(*pairs, strict=True))
-    if not _contradicts_calibration(evidence[~twins], chance):
-        return 1.0
     order = np.argsort(-evidence)
     ranks = np.flatnonzero(~twins[order])[: max(int(_HIGHEST_SHARE * len(order)), _FEWEST_HIGHEST)]
     due = np.maximum(np.log10(len(order) / (ranks + 1)), 1)
-    return float(np.max(evidence[order[ranks]] / due, initial=1.0))
+    factor = float(np.max(evidence[order[ranks]] / due, initial=1.0))
+    return Inflation(factor if _contradicts_calibration(evidence[~twins], chance) else 1.0, factor)
 
 
 def _pairs(evidence: Floats) -> tuple[Floats, Bools]:
-    """Each pair's evidence, and whether the two are each other's best match."""
+    """Each pair's evidence, and whether the two are twins: each other's best match among many."""
     below = np.tri(len(evidence), k=-1, dtype=bool)
     whole = np.where(below, evidence, evidence.T)
     np.fill_diagonal(whole, -1)
     is_best = whole.argmax(axis=1)[:, None] == np.arange(len(whole))
-    return evidence[below], (is_best & is_best.T)[below]
+    return evidence[below], (is_best & is_best.T)[below] & (len(whole) > FEW)
 
 
 def _contradicts_calibration(evidence: Floats, chance: float) -> bool:

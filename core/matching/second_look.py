@@ -31,7 +31,7 @@ _CLEAN_CAMERA, _CAMERA_COST = 0.16, 30
 _BATCH = 256  # pairs whose words stay in the CPU's cache
 
 
-def inner_bits(
+def zones_of(
     reference: Callable[[Texture], Template], canary: Texture, rings: Mapping[str, int]
 ) -> dict[str, Array]:
     """For each part that has enough of them: (zones, words) the bits that come from each zone.

@@ -75,6 +75,16 @@ LIMITS = (
         "the image is blurred: its sharpness is {value:.0%} ({least:.0%} is needed to enrol)",
         "in focus, holding still",
     ),
+    Limit(
+        "camera", 0, 0.28,
+        "{value:.0%} of the iris's detail seems to be grain or flaws (at most {most:.0%} to enrol)",
+        "with more light, and check whether this camera adds the same pattern to every image",
+    ),
+    Limit(
+        "reflection", 0, 0.33,
+        "{value:.0%} of the iris's detail seems to be a reflection (at most {most:.0%} to enrol)",
+        "shaded from windows and lamps",
+    ),
 )  # fmt: skip
 
 
@@ -88,7 +98,7 @@ def complaint(values: Mapping[str, float]) -> str | None:
 
 
 def measures(capture: Capture) -> dict[str, float]:
-    """Each measure that `LIMITS` names.
+    """Each measure that `LIMITS` names, and the share of the detail that a lens seems to add.
 
     `contrast` is the step from pupil to iris in grey levels, and `sharpness` the share of that step
     that is taken within 4% of the iris's radius, in the direction where that share is least.
@@ -106,6 +116,7 @@ def measures(capture: Capture) -> dict[str, float]:
         "gaze": (_slant(capture.segmentation.pupil) + _slant(capture.segmentation.limbus)) / 2,
         "contrast": float(np.median(np.abs(steps))),
         "sharpness": _in_worst_direction(angles, sharpness),
+        **capture.texture.foreign._asdict(),
     }
 
 

@@ -53,7 +53,8 @@ _TABLES = (
     ) WITHOUT ROWID""",
     "CREATE INDEX {}.duplicates_by_earlier ON duplicates (earlier)",
     """CREATE TABLE {}.inflation (
-        state INTEGER NOT NULL, inflation REAL NOT NULL, checksum INTEGER NOT NULL
+        state INTEGER NOT NULL, proven REAL NOT NULL, suspected REAL NOT NULL,
+        checksum INTEGER NOT NULL
     )""",
     """CREATE TABLE {}.removed (
         id INTEGER PRIMARY KEY, marks BLOB NOT NULL, checksum INTEGER NOT NULL

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import apsw
 
+from irisfuse.core.fusion.inflation import Inflation
 from irisfuse.gallery.store.checksums import CorruptionError, checksum, sealed, unsealed
 from irisfuse.gallery.store.tables.blocks import Stamps
 
@@ -14,21 +15,21 @@ class InflationTable:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
-    def get(self, stamps: Stamps) -> float | None:
+    def get(self, stamps: Stamps) -> Inflation | None:
         """None if samples have changed since it was stored, or the row is damaged."""
         with suppress(CorruptionError):
-            state, inflation = unsealed(self._db.execute("SELECT * FROM inflation").fetchone(), "")
+            state, *factors = unsealed(self._db.execute("SELECT * FROM inflation").fetchone(), "")
             if state == _state(stamps):
-                return float(inflation)
+                return Inflation(*factors)
         return None
 
-    def put(self, stamps: Stamps, inflation: float) -> None:
+    def put(self, stamps: Stamps, inflation: Inflation) -> None:
         """Replaces the row, unless it says the same."""
         if self.get(stamps) == inflation:
             return
         self._db.execute("DELETE FROM inflation")
-        row = sealed(_state(stamps), float(inflation))
-        self._db.execute("INSERT INTO inflation VALUES (?, ?, ?)", row)
+        row = sealed(_state(stamps), *inflation)
+        self._db.execute("INSERT INTO inflation VALUES (?, ?, ?, ?)", row)
 
 
 def _state(stamps: Stamps) -> int:
