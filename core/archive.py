@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -14,6 +15,8 @@ from irisfuse.core.extension.contracts import State
 
 MAX_BYTES = 256 * 2**20
 _HEADER = "header.json"
+# numpy reads an array's header with `ast`, which in Python 3.11 can fail on two threads at once.
+_ONE_PARSER = threading.Lock()
 
 
 def pack_archive(header: Mapping[str, Any], states: Mapping[str, State]) -> bytes:
@@ -42,7 +45,8 @@ def unpack_archive(data: bytes, source: object) -> tuple[Any, dict[str, State]]:
             for name in archive.namelist():
                 if name != _HEADER:
                     owner, key = name.removesuffix(".npy").split("|", 1)
-                    array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+                    with _ONE_PARSER:
+                        array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
                     states.setdefault(owner, {})[key] = array
     except (
         zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError,

@@ -123,7 +123,7 @@ class Model:
             # A shared pattern adds its excess once for each eye.
             excess = len(units) * (self.inflation.proven - 1)
             evidence[rows] = self.calibration[units](fused[rows]) / (1 + excess)
-        return np.asarray(np.maximum(evidence - parts * np.log10(tries), 0))
+        return np.asarray(np.maximum(evidence - np.log10(tries), 0))
 
     def evidence_of(self, best: Mapping[Unit, BestScores]) -> Floats:
         """The evidence of each column of best scores, from all the given eyes together."""

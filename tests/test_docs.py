@@ -74,11 +74,13 @@ def test_the_recipes_and_study_files_are_valid(page):
             (irisfuse.Protocol if "grid" in settings else irisfuse.Recipe).parse(settings, page)
 
 
-def test_the_default_recipe_is_the_documented_and_the_shipped_one():
-    documented = irisfuse.Recipe(**tomllib.loads(blocks(ROOT / "docs/formats.md", "toml")[0]))
-    assert documented == irisfuse.Recipe()
-    shipped = irisfuse.open_model().pipeline.recipe
-    assert shipped.changed(score_fuser="sum") == documented
+def test_the_default_recipe_and_the_shipped_one_are_as_documented():
+    default, shipped = (
+        irisfuse.Recipe(**tomllib.loads(block))
+        for block in blocks(ROOT / "docs/formats.md", "toml")[:2]
+    )
+    assert default == irisfuse.Recipe()
+    assert irisfuse.open_model().pipeline.recipe.changed(score_fuser="sum") == shipped
 
 
 def commands(group=cli, prefix=""):

@@ -11,14 +11,17 @@ from irisfuse.study.training.impostors import calibration_of, impostor_rows
 
 MARGIN = 1.1
 """Evidence is divided by this, for cameras and conditions that the tuning split doesn't show."""
+RECIPE = irisfuse.Recipe(
+    encoders=[irisfuse.Recipe().encoders[0].model_dump() | {"step": 4}, "learned"], shift_step=4
+)
+"""Both codes have a cell for every four columns, so one run of each encoder gives all rotations."""
 ROOT = Path(__file__).parents[1]
 
 
 def main() -> None:
-    """Rewrites core/default_model.json from the default recipe."""
-    recipe = irisfuse.Recipe()
-    pipeline = irisfuse.Pipeline.of(recipe)
-    fusion = Fusion(recipe.score_fuser.build(irisfuse.ScoreFuser))
+    """Rewrites core/default_model.json from `RECIPE`."""
+    pipeline = irisfuse.Pipeline.of(RECIPE)
+    fusion = Fusion(RECIPE.score_fuser.build(irisfuse.ScoreFuser))
     real = runpy.run_path(str(ROOT / "benchmarks" / "real_sets.py"))
     groups = [impostor_rows(pipeline, data) for data in real["real_sets"](tuning=True)]
     if len(groups) < len(real["TUNING"]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,11 @@ from irisfuse.core.values import Array, Floats
 
 @dataclass(frozen=True, eq=False)
 class BestScores:
-    """Each part's best score for one unit. A column stands for a reference, or for a subject."""
+    """The parts' scores in one unit's best pair. A column stands for a reference, or a subject.
+
+    The best pair is that with the highest sum of scores. Were each part to take its own best, an
+    impostor would have a try for every combination of samples.
+    """
 
     scores: Floats
     """(parts, columns); NaN for a subject who has no sample of the unit."""
@@ -27,7 +32,8 @@ class BestScores:
         values = np.array([(part.score, part.coverage) for part in parts])
         probes, references = values.shape[2:]
         if probes > 1:
-            values = np.take_along_axis(values, values[:, :1].argmax(axis=2, keepdims=True), axis=2)
+            best = values[:, :1].sum(axis=0, keepdims=True).argmax(axis=2, keepdims=True)
+            values = np.take_along_axis(values, best, axis=2)
         return cls(values[:, 0, 0], values[:, 1, 0], np.broadcast_to(np.int32(probes), references))
 
     @classmethod
@@ -48,7 +54,15 @@ class BestScores:
     def add(self, subjects: Array, references: Self) -> None:
         """Counts each of `references` for its subject, whose column `subjects` gives."""
         np.add.at(self.tries, subjects, references.tries)
-        for part, scores in enumerate(references.scores):
-            np.fmax.at(self.scores[part], subjects, scores)
-            winners = scores == self.scores[part][subjects]
-            self.coverage[part][subjects[winners]] = references.coverage[part][winners]
+        sums = references.scores.sum(axis=0)
+        np.fmax.at(self._sums, subjects, sums)
+        (winners,) = np.nonzero(sums == self._sums[subjects])
+        columns = subjects[winners]
+        for ours, theirs in zip(
+            (*self.scores, *self.coverage), (*references.scores, *references.coverage), strict=True
+        ):
+            ours[columns] = theirs[winners]
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return np.asarray(self.scores.sum(axis=0))

@@ -41,7 +41,7 @@ def test_inspect_goes_on_past_a_bad_file_and_overwrites_no_picture(run, eyes, tm
     first, missing, last = json.loads(result.stdout)["images"]
     assert result.exit_code == 2 and "error" in missing
     assert first["pupil"]["radius"] < first["limbus"]["radius"] and last["quality"]["visible"] > 0.6
-    assert len(list((tmp_path / "out").iterdir())) == 8
+    assert len(list((tmp_path / "out").iterdir())) == 2 * 5
 
 
 def test_inspect_says_what_enrolment_would(run, eyes, tmp_path):

@@ -25,7 +25,7 @@ def test_each_rotation_of_a_probe_is_the_code_of_the_turned_texture():
 
 
 def test_a_default_template_is_small():
-    assert len(PIPELINE.reference(PIPELINE.canary, "left").to_bytes()) <= 2600
+    assert len(PIPELINE.reference(PIPELINE.canary, "left").to_bytes()) <= 3300
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,9 @@ def test_a_poor_image_is_enrolled_only_on_request(staff):
 def test_a_value_that_misses_a_limit_is_never_printed_as_the_limit(limit, miss):
     good = {"diameter": 200, "visible": 0.9, "dilation": 0.4, "gaze": 0, "contrast": 50}
     value = limit.least * (1 - miss) if limit.least else limit.most * (1 + miss)
-    message = complaint(good | {"sharpness": 0.9, limit.measure: value})
+    message = complaint(
+        good | {"sharpness": 0.9, "camera": 0, "reflection": 0, limit.measure: value}
+    )
     shown, bound = map(int, re.findall(r"\d+", message))
     assert shown < bound if limit.least else shown > bound
     assert abs(shown - value * (100 if "%" in message else 1)) <= 1

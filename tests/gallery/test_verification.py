@@ -29,7 +29,7 @@ def test_one_eye_scores_as_compare_does(staff, eye):
 def test_more_samples_are_paid_for(staff, eye):
     staff.enroll("annabel", eye(1, "left", 2))
     best = max(compare(eye(1, "left", n), eye(1, "left", 3)).score for n in (1, 2))
-    cost = len(staff.model.pipeline.parts) * math.log10(2)
+    cost = math.log10(2)
     assert staff.verify("annabel", eye(1, "left", 3)).score == pytest.approx(best - cost)
 
 

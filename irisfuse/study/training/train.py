@@ -10,7 +10,7 @@ from irisfuse.core.errors import InputError
 from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.model import DEFAULT_FMR, Model
-from irisfuse.core.model_file import model_to_bytes
+from irisfuse.core.model_file import default_model, model_to_bytes
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.runtime.parallel import Progress, silent
@@ -89,7 +89,8 @@ def train(
         If there are too few subjects or pairs. Calibration needs 10 subjects and 1,000 impostor
         pairs.
     """
-    chosen = Recipe.read(recipe) if isinstance(recipe, str | Path) else recipe or Recipe()
+    chosen = Recipe.read(recipe) if isinstance(recipe, str | Path) else recipe
+    chosen = chosen or default_model().pipeline.recipe
     pipeline, fuser = Pipeline.of(chosen), chosen.score_fuser.build(ScoreFuser)
     data = open_dataset(dataset, pattern)
     subjects = data.subjects

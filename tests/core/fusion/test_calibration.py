@@ -37,7 +37,7 @@ def test_a_saturating_score_has_a_limit_and_few_impostors_are_refused():
 
 
 def test_each_further_try_costs_what_the_union_bound_says():
-    model, row = open_model(), np.array([[12.0, np.nan]])
+    model, row = open_model(), np.array([[12.0, 12.0, np.nan, np.nan]])
     assert model.evidence(row)[0] - model.evidence(row, tries=10)[0] == pytest.approx(1)
 
 

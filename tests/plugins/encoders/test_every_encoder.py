@@ -40,7 +40,8 @@ def test_every_built_in_encoder_is_tested_here():
     listed = {
         (p.name, p.version) for p in list_plugins("encoder").plugins if p.package == "irisfuse"
     }
-    assert listed <= GOLDEN.keys()
+    # A network's bits may differ a little by processor, so test_learned.py has its own check.
+    assert listed <= {*GOLDEN, ("learned", 1)}
 
 
 @pytest.mark.parametrize(("name", "version"), GOLDEN)

@@ -69,3 +69,11 @@ def test_real_eyes_of_the_tuning_split_are_told_apart(real_images, tmp_path):
     some = data.where(lambda photo: photo.unit == "left" and int(photo.subject) <= 30)
     done = irisfuse.score(some, tmp_path / "scores.csv")
     assert done.false_matches == 0 and done.false_non_matches <= 0.005 * done.genuine
+
+
+@pytest.mark.parametrize("scene", [{"gaze": (30, 0)}, {"gaze": (-25, 5)}, {"radius": 38}])
+def test_a_dark_iris_is_not_taken_for_a_pupil(scene):
+    for person in range(10**7, 10**7 + 12):
+        eye = render_eye(person, Scene(pigment=0.8, seed=person, variety=0.5, **scene))
+        found = SEGMENTER.segment(eye.image)
+        assert found.limbus.radius == pytest.approx(eye.truth.limbus.radius, rel=0.12)
