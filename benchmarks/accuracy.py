@@ -14,11 +14,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from real_sets import INTERVAL, LAMP, MMU, THOUSAND, real_images, real_sets
+from real_sets import INTERVAL, LAMP, MMU, THOUSAND, each_eye_a_subject, real_images, real_sets
 from timing import row
 
 import irisfuse
-from irisfuse import Dataset, Metrics, Pipeline, Recipe
+from irisfuse import Metrics, Pipeline, Recipe
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Grey
 from irisfuse.datasets import Photo
@@ -52,12 +52,6 @@ PARTS: dict[str, dict[str, Any]] = {
 def even(photo: Photo) -> bool:
     """Whether the image's number is."""
     return int(photo.file.stem[-2:]) % 2 == 0
-
-
-def each_eye_a_subject(data: Dataset) -> Dataset:
-    """So that a left eye meets right eyes too, as an impostor."""
-    eyes = (Photo(p.path, p.file, f"{p.subject} {p.unit}", "left") for p in data.photos)
-    return Dataset(data.name, tuple(eyes))
 
 
 def cells(found: Metrics) -> list[str]:

@@ -34,3 +34,9 @@ def real_sets(tuning: bool = False) -> Iterator[Dataset]:
     for name, tuned in TUNING.items():
         if folder := real_images(name):
             yield open_dataset(folder).where(tuned) if tuning else open_dataset(folder)
+
+
+def each_eye_a_subject(data: Dataset) -> Dataset:
+    """So that a left eye meets right eyes too, as an impostor."""
+    eyes = (Photo(p.path, p.file, f"{p.subject} {p.unit}", "left") for p in data.photos)
+    return Dataset(data.name, tuple(eyes))

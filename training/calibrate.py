@@ -23,13 +23,18 @@ def main() -> None:
     pipeline = irisfuse.Pipeline.of(RECIPE)
     fusion = Fusion(RECIPE.score_fuser.build(irisfuse.ScoreFuser))
     real = runpy.run_path(str(ROOT / "benchmarks" / "real_sets.py"))
-    groups = [impostor_rows(pipeline, data) for data in real["real_sets"](tuning=True)]
-    if len(groups) < len(real["TUNING"]):
+    sets = list(real["real_sets"](tuning=True))
+    if len(sets) < len(real["TUNING"]):
         raise SystemExit("The calibration needs every one of the real sets.")
-    # The pipeline treats both eyes alike, so each eye's tail is the worse of the two.
-    for group in list(groups):
-        groups.append({**group, ("left",): group["right",], ("right",): group["left",]})
-    model = irisfuse.Model(pipeline, fusion, calibration_of(fusion, groups, MARGIN))
+    people = [impostor_rows(pipeline, data) for data in sets]
+    # The pipeline treats both eyes alike, so one eye's tail is measured on all of a set's eyes.
+    eyes = [impostor_rows(pipeline, real["each_eye_a_subject"](data)) for data in sets]
+    one, both = (
+        calibration_of(fusion, eyes, MARGIN)["left",],
+        calibration_of(fusion, people, MARGIN),
+    )
+    tails = {**both, ("left",): one, ("right",): one}
+    model = irisfuse.Model(pipeline, fusion, tails)
     header = json.loads(json.dumps(model_header(model)), parse_float=lambda x: round(float(x), 4))
     (ROOT / "core" / "default_model.json").write_text(json.dumps(header, indent=1) + "\n")
 
