@@ -124,7 +124,7 @@ class _Merge:
             found += self._search.twins([s for s in new if s.id not in seen], most)
             twins = defaultdict(list)
             for twin in found + self._search.late_twins(new, most):
-                twins[twin.theirs].append(twin)
+                twins[twin.theirs.id].append(twin)
             keep_images = store.settings.retention().keep_images
             for visitor in visitors:
                 self._admit(visitor if keep_images else visitor._replace(images={}), marks, twins)

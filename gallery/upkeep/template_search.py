@@ -1,12 +1,13 @@
 """The duplicate check of a merge: many stored templates against all of a gallery's."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from irisfuse.core.matching.bank import Bank
-from irisfuse.core.model import DEFAULT_FMR, Model
+from irisfuse.core.model import DEFAULT_FMR, MAX_FMR, Model
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS
 from irisfuse.gallery.enrolment.duplicates import FALSE_ALARM_RATE
@@ -18,12 +19,16 @@ from irisfuse.gallery.upkeep.stored_probes import StoredProbe
 _PROBES_AT_ONCE = 16
 _SHORTLIST = 16
 """How many of the gallery's samples each new one is compared with in full."""
+_NEAR = 4.0
+"""The evidence from which a subject's two eyes are judged together, if each of them reaches it."""
+_BOTH_EYES_SHARE = 0.1
+"""The share of the false alarms that may come from two eyes together."""
 
 
 class Twin(NamedTuple):
-    """A sample of the other gallery, by its id there, and one of ours that it matches."""
+    """A sample of the other gallery, and one of ours that is like it."""
 
-    theirs: int
+    theirs: StoredSample
     ours: StoredTemplate
     score: float
 
@@ -50,8 +55,8 @@ class TemplateSearch:
         ]
         for ranked in ordered_map(self._shortlists, groups, self._workers):
             for sample, probe, keys in ranked:
-                found += self._in_full([sample], [probe], keys, most)
-        return found
+                found += self._near([sample], [probe], keys)
+        return self._confirmed(found, most)
 
     def late_twins(self, samples: Sequence[StoredSample], most: int) -> list[Twin]:
         """The matches with what others have enrolled since the start. Call it under the lock."""
@@ -59,7 +64,7 @@ class TemplateSearch:
         if not (self._latecomers and samples):
             return []
         probes = [StoredProbe.of(self._model, sample) for sample in samples]
-        return self._in_full(samples, probes, self._latecomers, most)
+        return self._confirmed(self._near(samples, probes, self._latecomers), most)
 
     def pass_over_own(self) -> None:
         """Keeps what was stored since `late_twins` from counting as late."""
@@ -92,19 +97,47 @@ class TemplateSearch:
         best = keys[np.argpartition(scores, -count, axis=1)[:, -count:]]
         return list(zip(samples, probes, map(set, best.tolist()), strict=True))
 
-    def _in_full(
-        self,
-        samples: Sequence[StoredSample],
-        probes: Sequence[StoredProbe],
-        keys: Iterable[int],
-        most: int,
+    def _near(
+        self, samples: Sequence[StoredSample], probes: Sequence[StoredProbe], keys: Iterable[int]
     ) -> list[Twin]:
+        """Compares the samples in full with these subjects', and keeps the pairs that come near."""
         with self._store.reading():
             stored = self._store.samples.templates_of(keys)
-        rate, found = min(DEFAULT_FMR, FALSE_ALARM_RATE / max(most * self._count, 1)), []
+        found = []
         for unit, bank in banks(self._model, stored).items():
             own = [sample for sample in stored if sample.unit == unit]
             evidence = pair_evidence(self._model, probes, unit, bank)
-            for row, column in np.argwhere(evidence >= reachable(self._model, unit, rate)):
-                found.append(Twin(samples[row].id, own[column], float(evidence[row, column])))
+            for row, column in np.argwhere(evidence >= reachable(self._model, unit, 10**-_NEAR)):
+                found.append(Twin(samples[row], own[column], float(evidence[row, column])))
         return found
+
+    def _confirmed(self, near: Iterable[Twin], most: int) -> list[Twin]:
+        """The pairs that match by one eye or, failing that, by both eyes of two subjects."""
+        rate = FALSE_ALARM_RATE / max(most * self._count, 1)
+        alone = min(DEFAULT_FMR, (1 - _BOTH_EYES_SHARE) * rate)
+        by_subjects = defaultdict(list)
+        for twin in near:
+            by_subjects[twin.theirs.subject, twin.ours.subject].append(twin)
+        found = []
+        for own in by_subjects.values():
+            matching = [t for t in own if t.score >= reachable(self._model, t.ours.unit, alone)]
+            found += matching or self._together(
+                own, min(DEFAULT_FMR, _BOTH_EYES_SHARE * rate / most)
+            )
+        return found
+
+    def _together(self, near: Sequence[Twin], rate: float) -> list[Twin]:
+        """Two subjects' best left and right pairs, with their joint score if that is a match."""
+        model, ranked = self._model, sorted(near, key=lambda twin: twin.score)
+        best = {twin.ours.unit: twin for twin in ranked if twin.ours.unit == twin.theirs.unit}
+        if len(best) < len(UNITS) or UNITS not in model.calibration:
+            return []
+        probes = {u: [StoredProbe.of(model, twin.theirs).probes[u]] for u, twin in best.items()}
+        with self._store.reading():
+            keys = {twin.ours.subject for twin in best.values()}
+            references = banks(model, self._store.samples.templates_of(keys))
+        if references.keys() != best.keys():
+            return []
+        score = model.decide(probes, references, MAX_FMR).score
+        matches = score >= min(-np.log10(rate), model.limit)
+        return [twin._replace(score=score) for twin in best.values() if matches]

@@ -8,7 +8,7 @@ from PIL import Image
 
 from irisfuse import DamageError, Gallery, GalleryError, InputError, NoGalleryError, read_image
 from irisfuse.gallery.store import BLOCK_SAMPLES, SampleContent, Store
-from irisfuse.gallery.upkeep.template_search import TemplateSearch
+from irisfuse.gallery.upkeep import template_search
 
 
 def roster(gallery):
@@ -36,6 +36,16 @@ def test_a_merge_adds_extends_and_reports_and_a_second_does_nothing(staff, site,
     assert {s.subject: s.until for s in staff.subjects()}["edgar"] == "2999-01-01"
     staff.dismiss("cindy", "cynthia")
     assert staff.merge(site).stored == 0 and len(staff.duplicates()) == 1
+
+
+def test_two_eyes_that_are_too_weak_alone_are_found_together(staff, site, pair, monkeypatch):
+    site.enroll("bob", *pair(2, 2))
+    site.enroll("cindy", pair(3, 2)[0])
+    alone = max(eye.score for eye in staff.verify("robert", *pair(2, 2)).units.values())
+    alone = max(alone, staff.verify("cynthia", pair(3, 2)[0]).score)
+    monkeypatch.setattr(template_search, "DEFAULT_FMR", 10 ** -(alone + 2))
+    (found,) = staff.merge(site).duplicates
+    assert found.subjects == ("robert", "bob") and found.score > alone + 2
 
 
 def test_one_id_with_no_eye_in_common_is_left_out(staff, site, pair):
@@ -89,7 +99,7 @@ def test_a_large_gallery_is_searched_by_sketches(staff, site, pair):
             for bits in (record[part]["words"][:, 0] for part in form.bit_parts):
                 bits[:] = rng.bit_generator.random_raw(bits.shape)
             store.add_samples(str(number), [SampleContent("left", 1, b"", record.tobytes())])
-        assert TemplateSearch(store, staff.model, 1)._sketched
+        assert template_search.TemplateSearch(store, staff.model, 1)._sketched
     site.enroll("bob", tilted(pair(2, 2)[0]))
     assert [pair.subjects for pair in staff.merge(site).duplicates] == [("robert", "bob")]
 
