@@ -113,17 +113,19 @@ class TemplateSearch:
 
     def _confirmed(self, near: Iterable[Twin], most: int) -> list[Twin]:
         """The pairs that match by one eye or, failing that, by both eyes of two subjects."""
-        rate = FALSE_ALARM_RATE / max(most * self._count, 1)
-        alone = min(DEFAULT_FMR, (1 - _BOTH_EYES_SHARE) * rate)
+        pairs = max(most * self._count, 1)
+        alone = min(DEFAULT_FMR, (1 - _BOTH_EYES_SHARE) * FALSE_ALARM_RATE / pairs)
+        # At most half as many subjects as samples have both eyes, and each meets the best of a
+        # newcomer's combinations of a left and a right sample.
+        chances = max(self._count / 2 * (most / 2) ** 2, 1)
+        together = min(DEFAULT_FMR, _BOTH_EYES_SHARE * FALSE_ALARM_RATE / chances)
         by_subjects = defaultdict(list)
         for twin in near:
             by_subjects[twin.theirs.subject, twin.ours.subject].append(twin)
         found = []
         for own in by_subjects.values():
             matching = [t for t in own if t.score >= reachable(self._model, t.ours.unit, alone)]
-            found += matching or self._together(
-                own, min(DEFAULT_FMR, _BOTH_EYES_SHARE * rate / most)
-            )
+            found += matching or self._together(own, together)
         return found
 
     def _together(self, near: Sequence[Twin], rate: float) -> list[Twin]:
