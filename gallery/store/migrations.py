@@ -93,7 +93,7 @@ def has_own_schema(db: apsw.Connection, version: int) -> bool:
 def _schema(db: apsw.Connection) -> tuple[set[bytes], list[int]]:
     rows: Any = db.execute(
         """SELECT CAST(type || name || tbl_name || sql AS BLOB), rootpage FROM sqlite_master
-        WHERE name NOT GLOB 'sqlite_s*'"""
+        WHERE name NOT GLOB 'sqlite_stat*'"""
     ).fetchall()
     return {entry for entry, _ in rows}, [root for _, root in rows if root]
 

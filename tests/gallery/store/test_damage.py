@@ -200,3 +200,9 @@ def test_a_header_that_forbids_writing_is_damage(staff, pair, tmp_path):
     for call in (lambda: staff.verify("robert", *pair(2, 2)), lambda: staff.backup(tmp_path / "b")):
         with pytest.raises(DamageError):
             call()
+
+
+def test_check_sees_damage_to_a_table_of_sqlites_own_that_would_stop_the_migration(old):
+    flip(old, b"sqlite_sequence(name", 19, 2)
+    with pytest.raises(DamageError):
+        old.check()
