@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from irisfuse import DamageError, Gallery, GalleryError, InputError, NoGalleryError, read_image
+from irisfuse import (
+    DamageError,
+    Gallery,
+    GalleryError,
+    InputError,
+    NoGalleryError,
+    open_model,
+    read_image,
+)
 from irisfuse.gallery.store import BLOCK_SAMPLES, SampleContent, Store
 from irisfuse.gallery.upkeep import template_search
 
@@ -102,6 +110,16 @@ def test_a_large_gallery_is_searched_by_sketches(staff, site, pair):
         assert template_search.TemplateSearch(store, staff.model, 1)._sketched
     site.enroll("bob", tilted(pair(2, 2)[0]))
     assert [pair.subjects for pair in staff.merge(site).duplicates] == [("robert", "bob")]
+
+
+def test_templates_that_cannot_be_turned_are_compared_upright_with_a_note(staff, tmp_path, pair):
+    recipe = staff.model.pipeline.recipe.changed(encoders=["masek"], template_fuser="concatenate")
+    model = open_model(recipe)
+    first, second = (Gallery.create(tmp_path / name, model) for name in "ab")
+    first.enroll("ann", *pair(1))
+    second.enroll("annie", *pair(1))
+    done = first.merge(second)
+    assert done.duplicates[0].subjects == ("ann", "annie") and "can't be turned" in done.notes[0]
 
 
 def test_only_another_gallery_of_the_same_model_is_merged(staff, tmp_path, other_model):
