@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py [sets] [parts] [changes]
 
-`sets` is the headline table. `parts` takes the recipe apart, on the tuning split. `changes` matches
+`sets` is the headline table. `parts` takes the recipe apart, on the hard sets. `changes` matches
 altered copies of images with their originals.
 """
 
@@ -18,7 +18,7 @@ from real_sets import INTERVAL, LAMP, MMU, THOUSAND, each_eye_a_subject, real_im
 from timing import row
 
 import irisfuse
-from irisfuse import Metrics, Pipeline, Recipe
+from irisfuse import Metrics, Pipeline
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import UNITS, Grey
 from irisfuse.datasets import Photo
@@ -28,24 +28,32 @@ from irisfuse.study.comparing.samples import PhotoSample
 from irisfuse.study.measures.pairs import Pairs
 from irisfuse.study.measures.rates import with_interval
 
-SUBSETS: list[tuple[str, str, Callable[[Photo], bool]]] = [
+Subset = tuple[str, str, Callable[[Photo], bool]]
+HARD: list[Subset] = [
+    (LAMP, "031-100, left, even", lambda p: p.unit == "left" and even(p) and int(p.subject) > 30),
+    (LAMP, "031-100, right, even", lambda p: p.unit == "right" and even(p) and int(p.subject) > 30),
+    (MMU, "all 90 eyes", lambda p: True),
+]
+SUBSETS: list[Subset] = [
     (INTERVAL, "left (tuning)", lambda p: p.unit == "left"),
     (INTERVAL, "right", lambda p: p.unit == "right"),
     (LAMP, "left, even-numbered images", lambda p: p.unit == "left" and even(p)),
-    (LAMP, "the same, 031-100", lambda p: p.unit == "left" and even(p) and int(p.subject) > 30),
-    (LAMP, "left, 031-100, all images", lambda p: p.unit == "left" and int(p.subject) > 30),
-    (MMU, "all 90 eyes", lambda p: True),
+    *HARD,
     (THOUSAND, "sample, 14 eyes (tuning)", lambda p: True),
 ]
+SHIPPED = irisfuse.open_model().pipeline.recipe
+MASEK, LEARNED = SHIPPED.encoders
 PARTS: dict[str, dict[str, Any]] = {
-    "The default": {},
+    "The shipped model": {},
+    "`masek` alone": {"encoders": [MASEK]},
+    "`learned` alone": {"encoders": [LEARNED]},
+    "Both codes joined by `concatenate`": {"template_fuser": "concatenate"},
+    "`min` for `sum`": {"score_fuser": "min"},
+    "`max` for `sum`": {"score_fuser": "max"},
     "`hough` for `neural`": {"segmenter": "hough"},
     "No masks": {"masks": False},
     "Plain Hamming distance": {"scale": "agreement"},
-    "Block-wise brightness correction": {"sheet": {"brightness": "blocks"}},
-    "Masek's own filter and bands": {"encoders": ["masek"]},
     "Rotations to ±17°": {"max_shift": 24},
-    "Rotations to ±6°": {"max_shift": 8, "shift_step": 1},
 }
 
 
@@ -76,19 +84,24 @@ def sets() -> None:
 
 def parts() -> None:
     """FNMR % at FMR 0.01%, and d', with one part of the recipe changed at a time."""
-    hard = [data for data in real_sets(tuning=True) if data.name != INTERVAL]
-    hard = [each_eye_a_subject(d.where(even) if d.name == LAMP else d) for d in hard]
-    row("Recipe", *(data.name for data in hard))
-    captured: dict[tuple[str, str], Captures] = {}
+    hard = [
+        each_eye_a_subject(irisfuse.open_dataset(folder).where(keep))
+        for name, _, keep in HARD
+        if (folder := real_images(name))
+    ]
+    row("Recipe", *(f"{name}, {label}" for name, label, _ in HARD))
+    captured: dict[tuple[str, int], Captures] = {}
     for label, settings in PARTS.items():
-        pipeline, figures = Pipeline.of(Recipe(**settings)), []
-        for data in hard:
-            key = (pipeline.segmenter.name, data.name)
+        recipe, figures = SHIPPED.changed(**settings), []
+        pipeline, fuser = Pipeline.of(recipe), recipe.score_fuser.build(irisfuse.ScoreFuser)
+        for at, data in enumerate(hard):
+            key = (pipeline.segmenter.name, at)
             captured[key] = captured.get(key) or Captures.of(pipeline, data.photos)
             samples = [PhotoSample(p.subject, None, {UNITS[0]: p}) for p in data.photos]
             scorer = PairScorer(pipeline, UNITS[0], captured[key].textures)
             pairs = Pairs.joined(list(all_pairs([scorer], samples)))
-            found = irisfuse.error_rates(pairs.scores[pairs.genuine], pairs.scores[~pairs.genuine])
+            fused = np.nan_to_num(fuser.fuse(pairs.usable), nan=-np.inf)
+            found = irisfuse.error_rates(fused[pairs.genuine], fused[~pairs.genuine])
             figures.append(f"{100 * found.fnmr_at_fmr['0.0001']:.2f} / {found.d_prime:.1f}")
         row(label, *figures)
 

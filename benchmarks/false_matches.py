@@ -17,7 +17,6 @@ from timing import row
 
 import irisfuse
 from irisfuse.core.matching.bank import Bank
-from irisfuse.core.model import sources_of
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Grey
 from irisfuse.study.measures.pairs import numbered
@@ -60,8 +59,8 @@ def cell(images: list[Grey], eyes: Array, spoil: Callable[[Grey], Array]) -> str
     impostors = np.tril(owners[:, None] != owners)
     if not impostors.any():
         return refused
-    (outcome,) = Bank.of(probes, MODEL.pipeline.scorers).compare(probes).values()
-    evidence = MODEL.evidence(sources_of({"left": outcome.score[impostors][:, None]}))
+    bank = Bank.of(probes, MODEL.pipeline.scorers)
+    evidence = MODEL.pair_evidence(probes, "left", bank)[impostors]
     ratios = ", ".join(f"{np.mean(evidence >= k) * 10**k:.1f}" for k in (3, 4))
     return f"{ratios}; {np.sum(evidence >= 6)} of {len(evidence):,}; {refused}"
 

@@ -104,7 +104,7 @@ def unmasked_search(size: int = 2**19) -> None:
 
 def popcount_rate(size: int = 2**17) -> None:
     """The sliced kernel beside the direct one, which runs at the CPU's rate of counting bits."""
-    for label, recipe in {"unmasked": UNMASKED, "the default model": Recipe()}.items():
+    for label, recipe in {"unmasked": UNMASKED, "the default recipe": Recipe()}.items():
         probe = eye_probe(recipe)
         many, few = (Bank.from_records(random_records(n, probe), HAMMING) for n in (size, 128))
         times = race(

@@ -15,7 +15,6 @@ import irisfuse
 from irisfuse import Recipe, Template
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.sketch import Sketcher, shortlist, shortlist_size
-from irisfuse.core.model import sources_of
 from irisfuse.core.values import Array
 from irisfuse.study.comparing.captures import Captures
 
@@ -23,7 +22,6 @@ MILLION = 2**20
 SHELF = 2**14
 MODEL = irisfuse.open_model()
 SKETCHER = Sketcher.of(MODEL.pipeline, "left")
-(PART,) = MODEL.pipeline.parts
 RNG = np.random.default_rng(0)
 
 
@@ -50,17 +48,29 @@ def speed(label: str, recipe: Recipe, size: int) -> None:
 def mosaics(real: Array) -> Bank:
     """A shelf of sketches. Each has a real mask, and three zones from three codes, each turned."""
     records = real[RNG.integers(len(real), size=SHELF)]
-    shape = MODEL.pipeline.encode(PART, MODEL.pipeline.canary).bits.shape
-    pool = real[PART]["words"][:, 0].copy().view(np.uint8).reshape(len(real), *shape[:2], -1)
+    seed = RNG.integers(2**32)
+    for part in MODEL.pipeline.parts:  # all parts of a zone come from the same eye
+        records[part]["words"][:, 0] = mixed_bits(real, part, np.random.default_rng(seed))
+    return SKETCHER.bank(Bank.from_records(records, MODEL.pipeline.scorers))
+
+
+def mixed_bits(real: Array, part: str, rng: np.random.Generator) -> Array:
+    """The words of one part of a shelf of mosaics."""
+    shape = MODEL.pipeline.encode(part, MODEL.pipeline.canary).bits.shape
+    pool = real[part]["words"][:, 0].copy().view(np.uint8).reshape(len(real), *shape[:2], -1)
     bits = np.empty((SHELF, *pool.shape[1:]), np.uint8)
     turns = pool.shape[-1]
     for zone in np.array_split(np.arange(shape[1]), 3):
         for turn in range(turns):
-            chosen = pool[RNG.integers(len(pool), size=SHELF // turns)][:, :, zone]
+            chosen = pool[rng.integers(len(pool), size=SHELF // turns)][:, :, zone]
             bits[turn::turns, :, zone[0] : zone[-1] + 1] = np.roll(chosen, turn, axis=-1)
-        bits = bits[RNG.permutation(SHELF)]
-    records[PART]["words"][:, 0] = bits.reshape(SHELF, -1).view(np.uint64)
-    return SKETCHER.bank(Bank.from_records(records, MODEL.pipeline.scorers))
+        bits = bits[rng.permutation(SHELF)]
+    return bits.reshape(SHELF, -1).view(np.uint64)
+
+
+def likeness(sketches: Bank, sketch: Template) -> Array:
+    """What a shortlist goes by: the sum of the parts' scores."""
+    return sum(part.score for part in sketches.compare([sketch]).values())
 
 
 def is_lost(sketch: Template, own: float, shelves: list[Bank]) -> bool:
@@ -70,7 +80,7 @@ def is_lost(sketch: Template, own: float, shelves: list[Bank]) -> bool:
     """
     ahead = 0
     for count, shelf in enumerate(shelves, 1):
-        ahead += int(np.sum(shelf.compare([sketch])[PART].score >= own))
+        ahead += int(np.sum(likeness(shelf, sketch) >= own))
         if ahead >= shortlist_size(MILLION) or (count == 2 and not ahead):
             break
     return ahead >= shortlist_size(MILLION)
@@ -100,16 +110,15 @@ def misses() -> None:
                 enrolled[eye] = Bank.of([references[name][photo]], pipeline.scorers)
                 continue
             probe = pipeline.probe(texture, "left")
-            score = enrolled[eye].compare([probe])[PART].score
-            if MODEL.evidence(sources_of({"left": score}))[0] >= threshold:
+            if MODEL.pair_evidence([probe], "left", enrolled[eye]).item() >= threshold:
                 sketch = SKETCHER.probe(probe)
-                rough = SKETCHER.bank(enrolled[eye]).compare([sketch])[PART].score
+                rough = likeness(SKETCHER.bank(enrolled[eye]), sketch)
                 found.append(is_lost(sketch, rough.item(), shelves))
         row(name, f"{len(found):,}", sum(found))
 
 
 if __name__ == "__main__":
     speed("unmasked, 6,400 bits, 17 rotations", UNMASKED, MILLION)
-    speed("the default model", Recipe(), 2**19)
+    speed("the default recipe", Recipe(), 2**19)
     if "--speed" not in sys.argv:
         misses()
