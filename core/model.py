@@ -11,7 +11,7 @@ from irisfuse.core.errors import InputError, ModelError
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.calibration import Tail
 from irisfuse.core.fusion.decision import Decision, UnitResult
-from irisfuse.core.fusion.inflation import FEW, Inflation, inflation_of
+from irisfuse.core.fusion.inflation import FEW, ONE_EYE, Inflation, inflation_of
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.matching.best_scores import BestScores
@@ -158,9 +158,9 @@ class Model:
                 evidence[rows, :stop] = self.pair_evidence(stored[rows], unit, bank, stop)
             if len(stored) <= FEW:  # one eye under two ids, unlike a lens, bears a second look
                 doubts = Doubts(pipeline.inner_bits[unit], Foreign(lens=1))
-                probes = [replace(template, doubts=doubts) for template in stored]
+                probes = [replace(pipeline.turned(own, unit), doubts=doubts) for own in stored]
                 again = self.pair_evidence(probes, unit, replace(bank, records=records))
-                evidence[again >= -math.log10(DEFAULT_FMR)] = 0
+                evidence[again >= ONE_EYE] = 0
             matrices.append(evidence)
         # Neighbouring rotations say much the same. Real eyes reach about a third of this chance.
         turned = not any(encoder.rotation_invariant for encoder in pipeline.encoders.values())

@@ -20,6 +20,8 @@ COHORT = 200
 """How many eyes of each side are enough to check."""
 FEW = 7
 """So few eyes can't show that two of them stand out, so those must be told apart beforehand."""
+ONE_EYE = 12
+"""Among few, a pair with this much evidence is taken for one eye. Patterns mostly give less."""
 
 ADVICE = (
     "Different people's eyes score far higher here than chance allows: this camera adds the same "
@@ -31,6 +33,7 @@ ADVICE = (
 _NEAR = (2, 3)
 _OUTRIGHT = 6
 _OVERLAID = 0.1
+_MOST_SUSPECTED = 3  # most owners still get in
 _FEWEST_PAIRS = 3
 _FALSE_ALARM_RATE = 1e-5
 _HIGHEST_SHARE, _FEWEST_HIGHEST = 0.005, 5
@@ -45,10 +48,10 @@ class Inflation(NamedTuple):
     """What the highest pairs suggest, however few they are."""
 
     def towards(self, probes: Iterable[Template]) -> "Inflation":
-        """The suspicion counts as proven for probes that themselves seem to carry a pattern."""
-        if any(probe.doubts and sum(probe.doubts.foreign) > _OVERLAID for probe in probes):
-            return Inflation(self.suspected, self.suspected)
-        return self
+        """What to go by for these probes. A suspicion counts more if they seem overlaid too."""
+        overlaid = any(probe.doubts and sum(probe.doubts.foreign) > _OVERLAID for probe in probes)
+        factor = min(self.suspected if overlaid else self.suspected - 1, _MOST_SUSPECTED)
+        return self._replace(proven=max(self.proven, factor))
 
 
 def cohort_of(eyes: Sequence[T]) -> list[T]:

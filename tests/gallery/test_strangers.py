@@ -51,3 +51,13 @@ def test_people_under_two_ids_lower_nobodys_score(staff, eye):
         staff.enroll(f"twin {person}", eye(person, "left", 2), force=True)
         assert staff.verify("annabel", eye(1, "left", 3)).score == before
     assert staff.check()
+
+
+def test_a_twin_who_was_enrolled_with_a_tilted_head_is_no_pattern_either(tmp_path):
+    gallery, probe = Gallery(tmp_path / "two.db"), render_eye(1, Scene(seed=9)).image
+    gallery.enroll("ann", render_eye(1, Scene(seed=1)).image)
+    before = gallery.verify("ann", probe).score
+    for turn in range(2, 8):
+        gallery.enroll(f"twin {turn}", render_eye(1, Scene(rotation=turn)).image, force=True)
+        assert gallery.verify("ann", probe).score == before
+        gallery.remove(f"twin {turn}")

@@ -47,8 +47,8 @@ def test_a_cohort_has_the_newest_eyes_and_some_of_all_others():
     assert chosen[COHORT // 2 :] == list(range(10**6 - COHORT // 2, 10**6))
 
 
-def test_one_high_pair_counts_only_against_a_probe_that_seems_overlaid_too():
+def test_one_high_pair_counts_most_against_a_probe_that_seems_overlaid_too():
     found = inflation_of([np.array([[0, 0], [3.0, 0]])], 1 / 7)
     clean, grainy = (Template({}, Doubts({}, Foreign(camera=share))) for share in (0.03, 0.2))
-    assert found == found.towards([clean]) == Inflation(proven=1, suspected=3)
+    assert found == Inflation(proven=1, suspected=3) and found.towards([clean]).proven == 2
     assert found.towards([clean, grainy]).proven == 3
