@@ -132,7 +132,7 @@ def test_the_false_match_rate_holds_on_other_eyes(model, eyes, tmp_path):
 
 def test_blurred_strangers_score_no_higher_than_sharp_ones(model, eyes):
     def high_impostor_score(blur):
-        images = [irisfuse.read_image(file) for file in sorted(eyes.glob("*/left/1.png"))]
+        images = [irisfuse.read_image(file) for file in sorted(eyes.glob("*/*/1.png"))]
         images = [cv2.GaussianBlur(image, (0, 0), blur) for image in images]
         probes = [pipeline.probe(pipeline.capture(image).texture, "left") for image in images]
         scores = Bank.of(probes, pipeline.scorers).compare(probes)["slopes"].score
