@@ -34,6 +34,10 @@ def painted(image: Grey, axis: int) -> Array:
 SPOILS: dict[str, Callable[[Grey], Array]] = {
     "None": lambda image: image,
     "Blur, sigma 3 px": lambda image: cv2.GaussianBlur(image, (0, 0), 3),
+    "Motion blur, 13 px across": lambda image: cv2.blur(image, (13, 1)),
+    "Motion blur, 13 px down": lambda image: cv2.blur(image, (1, 13)),
+    "Scaled by 0.4": lambda image: cv2.resize(image, None, None, 0.4, 0.4, cv2.INTER_AREA),
+    "JPEG at quality 20": lambda im: cv2.imdecode(cv2.imencode(".jpg", im, [1, 20])[1], 0),
     "Overexposed by 1.6": lambda image: image * 1.6,
     "Overexposed by 2.5": lambda image: image * 2.5,
     "Upper half grey": lambda image: painted(image, 0),

@@ -46,7 +46,7 @@ def race(job: str, commands: Mapping[str, list[object]], rounds: int) -> None:
 
 def main(folder: Path, real: Mapping[str, Path]) -> None:
     """Prints the table."""
-    seconds(THEIRS.with_name("python"), "-c", SAVE_MODEL, folder / "old.model")
+    seconds(THEIRS.with_name("python"), "-Ic", SAVE_MODEL, folder / "old.model")
     programs = {"released": THEIRS, "old": OURS, "new": OURS}
     row("Job", "The release", "Now, with its model", "Now")
     for name, data in real.items():
@@ -66,7 +66,7 @@ def main(folder: Path, real: Mapping[str, Path]) -> None:
     job = ["verify", name, "--left", left, "--right", right, "--gallery"]
     race("`verify`, both eyes", {k: [p, *job, files[k]] for k, p in programs.items()}, 8)
     pythons = {key: program.with_name("python") for key, program in programs.items()}
-    warm = {key: [own, "-c", WARM, files[key], name, left, right] for key, own in pythons.items()}
+    warm = {key: [own, "-Ic", WARM, files[key], name, left, right] for key, own in pythons.items()}
     race("`Gallery.verify`, both eyes, warm", warm, 4)
 
 

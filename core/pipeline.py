@@ -18,7 +18,6 @@ from irisfuse.core.extension.checked import (
 from irisfuse.core.extension.contracts import Component, Encoder, Matcher, Segmenter, TemplateFuser
 from irisfuse.core.imaging.images import ImageSource, read_frame
 from irisfuse.core.imaging.sheet import NEUTRAL, ring_mean
-from irisfuse.core.matching.redundancy import slope_bits
 from irisfuse.core.matching.rotations import rolled_codes, shaped, turned_codes
 from irisfuse.core.matching.scaling import Scaling
 from irisfuse.core.matching.scorer import Scorer
@@ -434,7 +433,7 @@ class Pipeline:
     def _upright(self, part: str, texture: Texture) -> tuple[Code, float]:
         """One encoder's code of the unturned texture, and its redundancy."""
         code, redundancy = self.encode(part, texture), REDUNDANCIES[self.stages.redundancy]
-        return code, redundancy(code if isinstance(code, IrisCode) else slope_bits(texture))
+        return code, redundancy(code, texture)
 
 
 def _packed(code: Code, redundancy: float) -> Part | VectorPart:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from irisfuse.core.imaging.sheet import RubberSheet
-from irisfuse.core.matching.redundancy import redundancy
+from irisfuse.core.matching.redundancy import of_code_alone, within_texture
 from irisfuse.core.quality.screening import screen
 from irisfuse.core.settings import Settings
 
@@ -20,7 +20,7 @@ SHEETS = {1: RubberSheet}
 """Unwrap the iris and even out its brightness. A later version is a subclass."""
 MASKS = {1: screen}
 """Mask what has no pattern, and refuse an image that is unusable."""
-REDUNDANCIES = {1: redundancy}
+REDUNDANCIES = {1: of_code_alone, 2: within_texture}
 """Measure how much a code of bits repeats itself."""
 
 _TABLES: dict[str, Mapping[int, Any]] = {

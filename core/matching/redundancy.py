@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from irisfuse.core.imaging.blocks import block_mean
-from irisfuse.core.values import IrisCode, Texture
+from irisfuse.core.values import Code, IrisCode, Texture
 
 # The less detail an image has, the more its code is made by what all eyes share, such as the lids'
 # shadows. This power keeps the impostor scores of blurred images down with those of sharp ones.
 _CAUTION = 1.15
+_BITS_A_SLOPE = 4.4  # at which blurred strangers score as sharp ones do under `learned`
 
 
 def redundancy(code: IrisCode) -> float:
@@ -29,6 +30,23 @@ def redundancy(code: IrisCode) -> float:
     power = np.square(np.abs(spectrum.view(np.complex64))).ravel()
     # The estimate's own noise doubles the sum, for a random code.
     return math.pow(max(float(power @ power) / len(power) / max(count, 1) ** 2 / 2, 1.0), _CAUTION)
+
+
+def of_code_alone(code: Code, texture: Texture) -> float:
+    """The redundancy of a code of bits, or that of its texture if the code is a vector."""
+    return redundancy(code if isinstance(code, IrisCode) else slope_bits(texture))
+
+
+def within_texture(code: Code, texture: Texture) -> float:
+    """The same, but a code is credited with no more independent bits than its texture can give.
+
+    A network's bits look as varied for a blurred iris as for a sharp one, and so would hide blur.
+    """
+    plain = slope_bits(texture)
+    if not isinstance(code, IrisCode):
+        return redundancy(plain)
+    most_bits = _BITS_A_SLOPE * plain.bits.size / redundancy(plain)
+    return max(redundancy(code), code.bits.size / most_bits)
 
 
 def slope_bits(texture: Texture) -> IrisCode:

@@ -2,7 +2,7 @@
 
 An iris agrees with itself everywhere, and best near the pupil. A cosmetic lens leaves the middle
 clear, so strangers who wear the same one agree in the outer part alone. A score is therefore cut
-down to what the inner part bears out, and by what a camera's own pattern could have added to it.
+down to what the inner part bears out, and by what a reflection or a camera's flaw could add.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -26,8 +26,10 @@ _RING_GAIN = 4.3
 _LENS_SHARES, _RING_BARS = (0.04, 0.2), (-1, 2.1)
 """Around a wide pupil a lens covers the inner half too. So the more a probe seems to have a lens,
 the higher the bar from which the innermost ring's score counts."""
-_CLEAN_CAMERA, _CAMERA_COST = 0.16, 30
-"""Beyond the share that clean images reach, a camera's pattern may add this much to a score."""
+_CLEAN_CAMERA, _CLEAN_WITH_REFLECTIONS = 0.16, 0.22
+"""The foreign shares that few clean images exceed."""
+_OVERLAY_COST = 30
+"""What a pattern may add to a score, for each unit of share beyond those."""
 _BATCH = 256  # pairs whose words stay in the CPU's cache
 
 
@@ -68,7 +70,7 @@ def look_again(found: Comparison, part: str, probes: Sequence[Template], records
         high = np.flatnonzero(found.score[row] > _HIGH)
         for start in range(0, len(high), _BATCH):
             pairs = row, high[start : start + _BATCH]
-            most = found.score[pairs] - _camera_cost(doubts.foreign)
+            most = found.score[pairs] - _overlay_cost(doubts.foreign)
             if isinstance(found, BitComparison) and part in doubts.inner:
                 own, theirs = probes[row].bit_parts[part].words, records[part]["words"]
                 half, ring = _inner_scores(found, pairs, own, theirs, doubts.inner[part])
@@ -77,8 +79,9 @@ def look_again(found: Comparison, part: str, probes: Sequence[Template], records
             found.score[pairs] = np.maximum(most, _HIGH - _BELOW_HIGH * (_HIGH - most))
 
 
-def _camera_cost(foreign: Foreign) -> float:
-    return _CAMERA_COST * max(foreign.camera - _CLEAN_CAMERA, 0)
+def _overlay_cost(foreign: Foreign) -> float:
+    both = foreign.camera + foreign.reflection
+    return _OVERLAY_COST * max(foreign.camera - _CLEAN_CAMERA, both - _CLEAN_WITH_REFLECTIONS, 0)
 
 
 def _inner_scores(

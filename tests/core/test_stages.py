@@ -25,7 +25,7 @@ def half_masked(*given):
 IMPROVED = [
     ("sheet", stages.SHEETS, UpsideDownSheet),
     ("masks", stages.MASKS, half_masked),
-    ("redundancy", stages.REDUNDANCIES, lambda code: 99.0),
+    ("redundancy", stages.REDUNDANCIES, lambda code, texture: 99.0),
 ]
 
 

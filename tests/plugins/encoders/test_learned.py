@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -41,7 +42,7 @@ def test_hidden_pixels_and_the_level_of_light_change_nothing():
 
 @pytest.mark.parametrize("columns", [256, 512, 720])
 def test_it_tells_eyes_apart_and_finds_their_turn_on_any_sheet(columns):
-    pipeline = Pipeline.of(Recipe(encoders=["learned"], sheet={"columns": columns}))
+    pipeline = Pipeline.of(Recipe(encoders=["learned"], shift_step=4, sheet={"columns": columns}))
     own, other, again = (
         pipeline.capture(render_sample(person, "left", sample, 0.1).image).texture
         for person, sample in ((1, 1), (2, 1), (1, 2))
@@ -58,3 +59,12 @@ def test_version_1_keeps_its_bits():
     )
     bits = ENCODER.encode(irisfuse.open_model().pipeline.canary).bits[:, 3, :40].ravel()
     assert np.count_nonzero(bits != golden) <= 2
+
+
+def test_blur_is_charged_to_it_as_it_is_to_masek():
+    pipeline, image = irisfuse.open_model().pipeline, render_sample(1, difficulty=0.1).image
+    sharp, blurred = (
+        pipeline.reference(pipeline.capture(shown).texture, "left").parts["learned"].redundancy
+        for shown in (image, cv2.GaussianBlur(image, (0, 0), 3))
+    )
+    assert blurred > 1.7 * sharp
