@@ -30,6 +30,8 @@ class Photo:
     session: str | None = None
     side_known: bool = True
     """If not, the subject is taken to have one eye, which is compared as a left one."""
+    split: str | None = None
+    """What a manifest's `split` column says, such as "train" or "test"."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Dataset:
     skipped
         The path of each image file that was left out, with the reason.
     reading
-        For a folder, a few sentences that say how its paths were understood.
+        For a folder, a few sentences that say how its paths were understood. For a manifest, which
+        of its columns were ignored.
     """
 
     name: str

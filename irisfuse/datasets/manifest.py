@@ -1,6 +1,7 @@
 """Data sets listed in a CSV with the columns path, subject and unit."""
 
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
@@ -9,12 +10,15 @@ from irisfuse.core.tables import read_table
 from irisfuse.datasets.dataset import UNIT_NAMES, Dataset, Photo, check_sides, photos_in
 
 _REQUIRED = ("path", "subject", "unit")
+_OPTIONAL = ("sample", "session", "split")
 
 
 def read_manifest(file: Path) -> Dataset:
-    """Read a manifest. Its paths start from its own folder. `sample` and `session` are optional."""
+    """Read a manifest. Its paths start from its own folder."""
     photos: dict[object, Photo] = {}
+    columns: dict[str, str] = {}
     for line, row in read_table(file, _REQUIRED):
+        columns |= row
         for photo in _photos(row, file, line):
             may_hold_both = photo.file.suffix.lower() in RECORD_SUFFIXES
             if photos.setdefault((photo.file, may_hold_both and photo.unit), photo) is not photo:
@@ -22,7 +26,10 @@ def read_manifest(file: Path) -> Dataset:
     if not photos:
         raise InputError(f"{file}: no images are listed below the header.")
     check_sides(list(photos.values()), file)
-    return Dataset(file.stem, tuple(photos.values()))
+    ignored = [name for name in columns if name not in ("", *_REQUIRED, *_OPTIONAL)]
+    reading = [f"{file.name}: these columns were ignored: {', '.join(ignored)}."] * bool(ignored)
+    reading += [f"{file.name}: only a study heeds its split column."] * ("split" in columns)
+    return Dataset(file.stem, tuple(photos.values()), reading=" ".join(reading))
 
 
 def _photos(row: dict[str, str], file: Path, line: int) -> list[Photo]:
@@ -40,4 +47,5 @@ def _photos(row: dict[str, str], file: Path, line: int) -> list[Photo]:
     subject, sample, session = (
         unicodedata.normalize("NFC", row.get(key, "")) for key in ("subject", "sample", "session")
     )
-    return photos_in(row["path"], image, subject, unit, sample or None, session or None)
+    photos = photos_in(row["path"], image, subject, unit, sample or None, session or None)
+    return [replace(photo, split=row.get("split") or None) for photo in photos]
