@@ -71,7 +71,9 @@ def metrics(
     if pairs.genuine.all() or not pairs.genuine.any():
         lacking = "impostor" if pairs.genuine.any() else "genuine"
         raise InputError(f"{source}: there are no {lacking} pairs, so there are no error rates.")
-    notes = [note for each in files for note in each.notes]
+    notes = [note for each in files for note in each.notes] + list(table.notes)
+    if pairs.coverage is not None:
+        notes.append(f"{source}: the qualities were ignored. Only `fuse` uses them.")
     notes += way.check_direction(source, pairs.scores[:, 0], pairs.genuine)
     notes += [
         f"{source}: {code:g} looks like a failure code, but was taken as a score. "

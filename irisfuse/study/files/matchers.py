@@ -44,6 +44,11 @@ class MatcherFiles:
         if table.roster is None:
             raise InputError(f"{paths[0]}: it has no subject ids, so it can't be split by subject.")
         notes, genuine = [note for file in files for note in file.notes], table.pairs.genuine
+        notes += table.notes
+        if table.pairs.coverage is not None:
+            notes.append(
+                "The qualities were given to the fusers. The built-in ones don't use them."
+            )
         for path, way, column in zip(paths, conventions, table.pairs.scores.T, strict=True):
             notes += way.check_direction(path, way.applied(column), genuine)
             notes += [
@@ -52,7 +57,10 @@ class MatcherFiles:
                 for code in way.undeclared_codes(column, genuine)
             ]
             if lacking := int(np.isnan(column).sum()):
-                notes.append(f"{path}: it lacks {lacking:,} pairs, which are fused without it.")
+                notes.append(
+                    f"{path}: it lacks {lacking:,} of the {len(column):,} pairs, which are "
+                    f"fused without it."
+                )
         return cls(table.pairs, table.roster, conventions, notes)
 
     def among(

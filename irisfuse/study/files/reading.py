@@ -8,6 +8,7 @@ import polars as pl
 
 from irisfuse.core.errors import InputError, suggestion
 from irisfuse.core.tables import cells_of, column_name
+from irisfuse.study.files.labels import FOUR_COLUMNS, is_genuine, labelled_order
 from irisfuse.study.files.layout import EXPECTED, NO_SCORE, Layout, layout_of
 
 MAX_ROWS = 200_000_000
@@ -22,19 +23,27 @@ _COLUMNS = {
     "score": ("score",),
     "reference_subject": ("reference_subject", "bio_ref_subject_id"),
     "probe_subject": ("probe_subject", "probe_subject_id"),
-    "reference": ("reference", "bio_ref_template_id", "bio_ref_reference_id", "bio_ref_key"),
-    "probe": ("probe", "probe_template_id", "probe_key"),
+    "reference": (
+        "reference_sample",
+        "reference",
+        "bio_ref_template_id",
+        "bio_ref_reference_id",
+        "bio_ref_key",
+    ),
+    "probe": ("probe_sample", "probe", "probe_template_id", "probe_key"),
     "attack": ("probe_attack_type",),
     "label": ("label", "genuine"),
+    "quality": ("quality",),
+    "reference_quality": ("reference_quality", "bio_ref_quality"),
+    "probe_quality": ("probe_quality",),
 }
+_QUALITIES = ("quality", "reference_quality", "probe_quality")
+_OWN_DECISION = "match"
+_FILE_NAME = rf"{JOINT}.*([/\\]|\.[A-Za-z][A-Za-z0-9]{{1,4}}$)"
 _BARE = {
     2: {"label": 0, "score": 1},
     4: {"reference_subject": 0, "probe_subject": 1, "probe": 2, "score": 3},
     5: {"reference_subject": 0, "reference": 1, "probe_subject": 2, "probe": 3, "score": 4},
-}
-_LABELS = {
-    **dict.fromkeys(("1", "+1", "1.0", "true", "genuine"), True),
-    **dict.fromkeys(("0", "-1", "0.0", "-1.0", "false", "impostor"), False),
 }
 _THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
@@ -43,7 +52,8 @@ _THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 class ScoreFile:
     """Rows of `line` and `score` (null if it failed), with what else the file tells.
 
-    That is `reference` and `probe`, or else `genuine`, or nothing for a list of scores.
+    That is `reference` and `probe`, or else `genuine`, or nothing for a list of scores. Rows
+    with ids may have a `quality` too.
     """
 
     path: Path
@@ -57,14 +67,18 @@ def read_score_file(path: Path, labelled: bool = True) -> ScoreFile:
     """Reads a file whose rows are labelled or carry ids, or else a list of one class's scores."""
     layout = layout_of(path, labelled)
     try:
-        text = _matrix(path, layout) if layout.kind == "matrix" else _table(path, layout, labelled)
+        text, notes = (
+            (_matrix(path, layout), [])
+            if layout.kind == "matrix"
+            else _table(path, layout, labelled)
+        )
         rows = _typed(text.head(MAX_ROWS + 1)).collect(engine="streaming")
     except pl.exceptions.PolarsError as error:
         raise InputError(_why_unreadable(path, layout, error)) from error
     if len(rows) > MAX_ROWS:
         raise InputError(f"{path}: more than {MAX_ROWS:,} rows.")
     _check(path, layout, rows)
-    notes = _unmatched(path, rows) if layout.kind == "matrix" else []
+    notes += _unmatched(path, rows) if layout.kind == "matrix" else []
     if layout.kind == "bare" and layout.start:
         notes.append(f"{path}: the scores were read from line {layout.start + 1} on.")
     if layout.delimiter == " " and not labelled and rows["comma"].any():
@@ -72,9 +86,50 @@ def read_score_file(path: Path, labelled: bool = True) -> ScoreFile:
     if "attack" in rows.columns and (attacks := rows["attack"].sum()):
         rows = rows.filter(~pl.col("attack"))
         notes.append(f"{path}: {attacks:,} attacks are neither genuine nor impostor, and left out.")
-    kept = [name for name in rows.columns if name in ("line", "score", "genuine", *_SIDES)]
-    unordered = layout.kind == "named" and set(_SIDES) <= set(map(column_name, layout.first))
-    return ScoreFile(path, rows.select(kept), unordered, tuple(notes))
+    if "odd_quality" in rows.columns and len(odd := rows.filter("odd_quality")):
+        rows = rows.drop("quality")
+        notes.append(
+            f"{path}: the qualities were ignored, since that in line {odd['line'].min()!s} is "
+            "not a number from 0 to 1. Scale them to that range."
+        )
+    names = {column_name(cell).removesuffix("_sample") for cell in layout.first}
+    unordered = layout.kind == "named" and set(_SIDES) <= names
+    kept = [name for name in ("line", "score", "quality", *_SIDES) if name in rows.columns]
+    if "probe" not in kept:
+        return ScoreFile(path, rows.select(*kept, "^genuine$"), False, tuple(notes))
+    return _without_self_comparisons(ScoreFile(path, rows.select(kept), unordered, tuple(notes)))
+
+
+def _without_self_comparisons(file: ScoreFile) -> ScoreFile:
+    """Leave out the rows that compare an image with itself, which would pass for genuine pairs.
+
+    References and probes may also be numbered apart, so that equal ids stand for two images. That
+    is assumed of ids that are no file names, unless they are known to be of one set of images.
+    """
+    reference, probe = map(pl.col, _SIDES)
+    same, notes, unordered = reference == probe, [], file.unordered
+    if not len(equal := file.rows.filter(same)):
+        return file
+    named = pl.col("probe").cast(pl.String).str.contains(_FILE_NAME)
+    if not equal.select(named.all()).item():
+        if not unordered:
+            return file
+        owners = [side.cast(pl.String).str.split(JOINT).list.first() for side in (reference, probe)]
+        others = file.rows.lazy().filter(~same & (owners[0] == owners[1])).head(1)
+        if others.collect(engine="streaming").is_empty():
+            unordered = False
+            notes.append(
+                f"{file.path}: every genuine pair has one id for its reference and its probe. "
+                "They were taken for two images. If they are one, the rates mean nothing."
+            )
+    rows = file.rows if notes else file.rows.filter(~same)
+    if rows.is_empty():
+        raise InputError(f"{file.path}: every row compares an image with itself.")
+    if len(rows) < len(file.rows):
+        notes.append(
+            f"{file.path}: {len(equal):,} rows compare an image with itself, and were left out."
+        )
+    return ScoreFile(file.path, rows, unordered, (*file.notes, *notes))
 
 
 def _cells(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
@@ -109,16 +164,22 @@ def _cells(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
     return frame.filter(keep).drop("comment")
 
 
-def _table(path: Path, layout: Layout, labelled: bool) -> pl.LazyFrame:
+def _table(path: Path, layout: Layout, labelled: bool) -> tuple[pl.LazyFrame, list[str]]:
+    """The cells of a file with a row for each pair, and notes on how its columns were read."""
     where, width = f"{path}, line {layout.start + 1}", len(layout.first)
     if layout.kind == "bare":
         if not labelled:
-            return _cells(path, layout, {"score": -1}).drop("width")
+            return _cells(path, layout, {"score": -1}).drop("width"), []
         if width == 1:
             raise InputError(f"{path}: scores without labels. Give it as --genuine or --impostor.")
         if width not in _BARE:
             raise InputError(f"{where}: {width} cells fit no known layout. Expected {EXPECTED}.")
-        return _cells(path, layout, _BARE[width])
+        if width == len(FOUR_COLUMNS):
+            cells = _cells(path, layout, {name: at for at, name in enumerate(FOUR_COLUMNS)})
+            if order := labelled_order(path, cells):
+                note = f"{path}: its columns were read as `{' '.join(order)}`."
+                return _cells(path, layout, {n: order.index(n) for n in _BARE[2]}), [note]
+        return _cells(path, layout, _BARE[width]), []
     names = [column_name(cell) for cell in layout.first]
     wanted = {}
     for role, spellings in _COLUMNS.items():
@@ -130,10 +191,12 @@ def _table(path: Path, layout: Layout, labelled: bool) -> pl.LazyFrame:
     if labelled and missing and "label" not in wanted:
         hint = suggestion(missing[0], filter(None, names))
         raise InputError(f"{where}: no column is named {missing[0]} or label. {hint}")
-    roles = (
-        ["score"] if not labelled else ["score", "label"] if missing else set(wanted) - {"label"}
-    )
-    return _cells(path, layout, {role: wanted[role] for role in roles})
+    roles = ["score"] if not labelled else ["score", "label"] if missing else list(wanted)
+    used = {role: wanted[role] for role in roles}
+    known = {"", _OWN_DECISION, *(names[at] for at in used.values())}
+    ignored = [cell for cell in layout.first if column_name(cell) not in known]
+    note = f"{path}: these columns were ignored: {', '.join(ignored)}."
+    return _cells(path, layout, used), [note] * bool(ignored)
 
 
 def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
@@ -187,8 +250,23 @@ def _typed(text: pl.LazyFrame) -> pl.LazyFrame:
         "thousands": pl.when(cell.str.len_bytes() <= 8).then(cell).str.contains(_THOUSANDS),
     }
     if "label" in names:
-        label = pl.col("label").str.to_lowercase()
-        columns["genuine"] = label.replace_strict(_LABELS, default=None, return_dtype=pl.Boolean)
+        if "probe_subject" in names:
+            same = (
+                pl.col("reference_subject").str.normalize()
+                == pl.col("probe_subject").str.normalize()
+            )
+            columns["contrary"] = is_genuine("label") != same
+            if "attack" in names:
+                columns["contrary"] &= pl.col("attack").str.to_lowercase().is_in(NO_SCORE)
+        else:
+            columns["genuine"] = is_genuine("label")
+    if given := [pl.col(name) for name in _QUALITIES if name in names]:
+        values = [each.str.replace(",", ".").cast(pl.Float32, strict=False) for each in given]
+        columns["quality"] = pl.min_horizontal(value.fill_nan(None) for value in values)
+        columns["odd_quality"] = pl.any_horizontal(
+            ~each.str.to_lowercase().is_in(NO_SCORE) & ~value.is_between(0, 1).fill_null(False)
+            for each, value in zip(given, values, strict=True)
+        )
     if "attack" in names:
         columns["attack"] = ~pl.col("attack").str.to_lowercase().is_in(NO_SCORE)
     if "probe_subject" in names:
@@ -218,6 +296,11 @@ def _check(path: Path, layout: Layout, rows: pl.DataFrame) -> None:
         ),
         "genuine": (pl.col("genuine").is_null(), "the label is not 1 (genuine), 0 or -1."),
         "nameless": (pl.col("nameless"), "a subject id is empty."),
+        "contrary": (
+            pl.col("contrary"),
+            "its label and its subject ids disagree on whether the pair is genuine. Correct "
+            "them, or remove the label column or the subjects' columns.",
+        ),
         "comma": (
             comma & point.any(),
             "this score has a comma and others have a point. Use one decimal mark throughout.",

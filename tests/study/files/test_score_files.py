@@ -114,3 +114,53 @@ def test_the_unicode_spellings_of_an_id_are_one_subject(tmp_path, text):
     (tmp_path / "s.csv").write_text(text.format("\u00c5sa", "A\u030asa"), "utf-8")
     found = metrics(tmp_path / "s.csv")
     assert (found.genuine, found.impostor, found.eer) == (2, 2, 0)
+
+
+TRIALS = [
+    ("a", "a", 1, 0.99),
+    ("b", "b", 1, 0.98),
+    ("a", "b", 1, 0.2),
+    ("a", "c", 0, 0.6),
+    ("b", "c", 0, 0.1),
+]
+IMAGES = "reference,probe,reference_subject,probe_subject,score\n"
+
+
+@pytest.mark.parametrize("order", ["{0} {1} {2} {3}", "{2} {0} {1} {3}", "{0},{1},{3},{2}"])
+def test_four_columns_with_a_label_are_not_read_as_bobs(write, order):
+    found = metrics(write("".join(order.format(*row) + "\n" for row in TRIALS)))
+    assert found.eer == pytest.approx(5 / 12) and "its columns were read as" in found.notes[0]
+
+
+def test_probes_named_like_labels_are_bobs_or_else_ambiguous(write):
+    found = metrics(write("".join(f"{a} {b} {n} {s}\n" for a, b, s in ROWS for n in (0, 1))))
+    assert (found.genuine, found.impostor) == (6, 12)
+    with pytest.raises(InputError, match="may hold labels or the names of probes"):
+        metrics(write("1 1 0 0.1\n1 2 1 0.9\n2 1 1 0.8\n"))
+
+
+def test_a_label_that_contradicts_the_ids_is_refused(write):
+    with pytest.raises(InputError, match="line 3: its label and its subject ids disagree"):
+        metrics(write("reference_subject,probe_subject,label,score\na,a,1,9\na,b,1,8\na,c,0,1\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        IMAGES + "1,1,a,a,1\n1,2,a,a,0.2\n1,1,a,b,0.5\n",
+        "a a1.png a a1.png 1\na a1.png a a2.png 0.2\na a1.png b b1.png 0.5\n",
+    ],
+)
+def test_an_image_compared_with_itself_is_left_out(write, text):
+    found = metrics(write(text), distance=False)
+    assert (found.genuine, found.eer) == (1, 1) and "with itself" in found.notes[0]
+
+
+def test_references_and_probes_that_are_numbered_apart_are_kept(write):
+    assert_right(metrics(write(IMAGES + "".join(f"1,1,{a},{b},{s}\n" for a, b, s in ROWS))))
+
+
+def test_ignored_columns_are_named(write):
+    text = CLEAN.replace("\n", ",x,55\n").replace("x,55", "Sensor,quality", 1)
+    notes = " ".join(metrics(write(text)).notes)
+    assert "ignored: Sensor." in notes and "line 2 is not a number from 0 to 1" in notes
