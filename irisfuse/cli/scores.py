@@ -37,14 +37,15 @@ failure_codes_option = click.option(
 
 
 def understood(dataset: Path, pattern: str | None) -> "DatasetSource":
-    """List a folder, and say on stderr how it was understood before the long work starts."""
+    """List a data set, and say on stderr how it was understood before the long work starts."""
     from irisfuse.datasets import open_dataset
 
-    if pattern is None and not dataset.is_dir():
-        return dataset
     listed = open_dataset(dataset, pattern)
-    warn(listed.reading)
-    return listed
+    if listed.reading:
+        warn(listed.reading)
+    return (
+        listed if dataset.is_dir() else dataset
+    )  # A manifest's path keeps it from being replaced.
 
 
 def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> None:

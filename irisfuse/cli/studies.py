@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from irisfuse.study.experiments.results import Study
 
 _out = click.option("--out", type=options.PATH, required=True, help="The folder for the report.")
+_baseline = click.option(
+    "--baseline",
+    metavar="NAME",
+    help="The method that the others are tested against. Default: the protocol's, or the first.",
+)
 _pdf = click.option("--pdf", is_flag=True, help="Write the figures as PDF as well as SVG.")
 _export = click.option(
     "--export", is_flag=True, help="Write the first split's test scores in bob's CSV format."
@@ -49,6 +54,7 @@ _export = click.option(
     help="Keep the segmented images in OUT/cache. They are biometric data: delete it when done.",
 )
 @click.option("--images/--no-images", default=True, help="Picture the worst pairs in the report.")
+@_baseline
 @_pdf
 @_export
 @workers_option
@@ -100,6 +106,7 @@ def study(dataset: Path, out: Path, pattern: str | None, as_json: bool, **settin
 @click.option("--train-share", type=float, default=0.5, show_default=True, help="Of the subjects.")
 @click.option("--seed", type=int, default=0, help="For the splits and the intervals.")
 @targets_option
+@_baseline
 @click.option("--guard/--no-guard", default=True, help="Keep fusers monotone, as a gallery does.")
 @click.option(
     "--save", is_flag=True, help="Keep each fuser, fitted on all of FILES, in OUT/fusers."

@@ -13,6 +13,7 @@ from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.recipe import Choice
 from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.settings import Settings
+from irisfuse.study.experiments.baselines import baselines
 from irisfuse.study.experiments.contender import Contender
 from irisfuse.study.experiments.protocol import MAX_SPLITS, label
 from irisfuse.study.experiments.results import Study, conclude, versions
@@ -53,6 +54,7 @@ def fuse(
     train_share: float = 0.5,
     seed: int = 0,
     fmr: Iterable[float] = (),
+    baseline: str | None = None,
     guard: bool = True,
     save: bool = False,
     apply: str | Path | None = None,
@@ -84,6 +86,8 @@ def fuse(
         For the splits and the intervals.
     fmr
         False match rates to report besides 0.01, 0.001 and 0.0001.
+    baseline
+        The fuser or file that the others are tested against. By default, the first fuser.
     guard
         Keep the fusers monotone, as a gallery does.
     save
@@ -134,6 +138,7 @@ def fuse(
         rivals = _rivals(plan, len(paths))
     names = source_names(paths, [rival.name for rival in rivals])
     contenders = [Contender(name, (at,)) for at, name in enumerate(names)] + rivals
+    against = baselines({c.name: "" for c in contenders}, baseline or rivals[0].name)
 
     development = MatcherFiles.read(paths, ways)
     test = MatcherFiles.read(tested, ways) if tested else development
@@ -143,7 +148,9 @@ def fuse(
     run = _Run(Judge(test.roster, targets(fmr), draws, workers, scores), contenders, development)
     setup: dict[str, Any] = {"subjects": len(test.roster.subjects), "seed": plan.seed}
     if apply:
-        trials = [run.judge.test(contenders, [test.among()[0]], first=True)]
+        pairs, _ = test.among()
+        trials = [run.judge.test(contenders, [pairs], first=True)]
+        notes += filter(None, [saved.doubt_about(pairs.scores)])
     elif tested:
         trials = [run.fixed(test)]
         if shared := set(development.roster.subjects) & set(test.roster.subjects):
@@ -163,7 +170,7 @@ def fuse(
     }
     notes = list(dict.fromkeys([*development.notes, *test.notes, *notes]))
     title = f"Score fusion of {', '.join(names)}"
-    study = conclude(title, trials, [{}] * len(contenders), notes, setup=setup)
+    study = conclude(title, trials, [{}] * len(contenders), notes, against, setup=setup)
     if folder:
         if save:
             run.save(names, folder / "fusers")

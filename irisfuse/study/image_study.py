@@ -13,6 +13,7 @@ from irisfuse.core.values import UNITS, Array, Bools
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.comparing.all_pairs import PairScorer
 from irisfuse.study.comparing.cluster import threads_of, working
+from irisfuse.study.experiments.baselines import baselines
 from irisfuse.study.experiments.bit_study import (
     MAX_SAMPLES,
     bit_study,
@@ -22,7 +23,7 @@ from irisfuse.study.experiments.bit_study import (
 from irisfuse.study.experiments.experiment import Experiment
 from irisfuse.study.experiments.protocol import Protocol
 from irisfuse.study.experiments.results import Study, conclude, versions
-from irisfuse.study.experiments.splits import leading_split, random_splits
+from irisfuse.study.experiments.splits import given_split, leading_split, random_splits
 from irisfuse.study.experiments.trial import Judge, SplitOutcome
 from irisfuse.study.files.writing import output_folder
 from irisfuse.study.measures.bootstrap import subject_draws
@@ -40,6 +41,7 @@ def run_study(
     pattern: str | None = None,
     seed: int | None = None,
     different_sessions: bool | None = None,
+    baseline: str | None = None,
     cache: bool = True,
     images: bool = True,
     pdf: bool = False,
@@ -62,7 +64,7 @@ def run_study(
         written.
     pattern
         How a folder's paths tell their labels, as for `open_dataset`.
-    seed, different_sessions
+    seed, different_sessions, baseline
         If given, they replace the protocol's.
     cache
         Keep the segmented images in `out`/cache for the next run. They are biometric data.
@@ -93,7 +95,7 @@ def run_study(
     if not isinstance(protocol, Protocol):
         both = {photo.unit for photo in data.photos} == set(UNITS)
         protocol = Protocol.open(protocol or ("multi-unit" if both else "selective-bits"))
-    overrides = {"seed": seed, "different_sessions": different_sessions}
+    overrides = {"seed": seed, "different_sessions": different_sessions, "baseline": baseline}
     overrides = {key: value for key, value in overrides.items() if value is not None}
     protocol = Protocol.parse(dict(protocol) | overrides, "study")
     folder = None if out is None else Path(out)
@@ -106,7 +108,8 @@ def _run(
     experiment: Experiment, folder: Path | None, images: bool, pdf: bool, export: bool
 ) -> Study:
     protocol, data, workers = experiment.protocol, experiment.whole, threads_of(experiment.workers)
-    splits, notes = _splits(protocol, len(experiment.roster.subjects))
+    splits, notes = _splits(experiment)
+    against = baselines({m.name: m.group for m in experiment.methods}, protocol.baseline)
     setup = _setup(experiment, splits)
     if folder:
         output_folder(folder)
@@ -128,6 +131,7 @@ def _run(
         trials,
         details,
         notes,
+        against,
         setup=setup,
         failures=failures,
         skipped=dict(data.skipped),
@@ -141,8 +145,11 @@ def _run(
     return study
 
 
-def _splits(protocol: Protocol, subjects: int) -> tuple[list[Bools], list[str]]:
+def _splits(experiment: Experiment) -> tuple[list[Bools], list[str]]:
     """Mark the training subjects of each split, and note any departure from the protocol."""
+    protocol, subjects = experiment.protocol, len(experiment.roster.subjects)
+    if (given := given_split(experiment.data, experiment.roster.subjects)) is not None:
+        return [given], ["The subjects are split as the data gives them, not as the protocol says."]
     if protocol.train_first is None:
         return random_splits(subjects, protocol.splits, protocol.train_share, protocol.seed), []
     trains = leading_split(subjects, protocol.train_first)
@@ -155,6 +162,7 @@ def _setup(experiment: Experiment, splits: Sequence[Bools]) -> dict[str, Any]:
     return {
         "images": len(experiment.data.photos),
         "subjects": len(subjects),
+        "reading": experiment.whole.reading,
         "protocol": experiment.protocol.model_dump(mode="json", exclude={"recipes", "grid"}),
         "methods": experiment.recipes(),
         "training_subjects": [subjects[trains].tolist() for trains in splits],

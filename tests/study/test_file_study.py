@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 from irisfuse import InputError, PluginError, ScoreFuser, fuse, load_fuser, register
 from irisfuse.core.archive import pack_archive, unpack_archive
+from irisfuse.study.measures.bootstrap import holm
 
 SUBJECTS = 70
 QUICK = {"fusers": ["sum", "plr", "rvm"], "splits": 1}
@@ -129,3 +131,103 @@ def test_a_saved_fuser_runs_with_the_version_that_fitted_it(files, tmp_path):
     saved.write_bytes(pack_archive(header | {"version": 3}, states))
     with pytest.raises(PluginError, match=r"fuser: Version 3 of the score-fuser 'two-versions'"):
         load_fuser(saved)
+
+
+def eye_file(file, name, seed, both_ways=False, subjects=range(12)):
+    """Every pair of three images of each subject, with ids such as `name` gives."""
+    rng, rows = np.random.default_rng(seed), []
+    for (a, i), (b, j) in combinations([(s, k) for s in subjects for k in (1, 2, 3)], 2):
+        score = rng.normal(2 * (a == b))
+        rows.append(f"{name(a, i)},{name(b, j)},{a},{b},{score}\n")
+        rows += [f"{name(b, j)},{name(a, i)},{b},{a},{score + 1}\n"] * both_ways
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("reference,probe,reference_subject,probe_subject,score\n" + "".join(rows))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "both_ways"),
+    [
+        ("S{}L0{}.jpg".format, "S{}R0{}.jpg".format, False),
+        ("{}/0{}_L.bmp".format, lambda subject, k: f"{subject}/{k + 8}_R.bmp", False),
+        ("{}-{}".format, "{}-{}".format, True),
+    ],
+)
+def test_two_eyes_and_both_directions_are_joined_by_sample(tmp_path, left, right, both_ways):
+    plain = [eye_file(tmp_path / f"plain/{n}.csv", "{}-{}".format, n) for n in (1, 2)]
+    given = [
+        eye_file(tmp_path / "1.csv", left, 1, both_ways),
+        eye_file(tmp_path / "2.csv", right, 2),
+    ]
+    plan = {"fusers": ["sum"], "splits": 1}
+    assert rates(fuse(given, **plan)) == rates(fuse(plain, **plan))
+
+
+def test_files_that_share_few_pairs_are_refused(tmp_path):
+    first = eye_file(tmp_path / "a.csv", "{}-{}".format, 1)
+    second = eye_file(tmp_path / "b.csv", "{}-{}".format, 2, subjects=range(10, 22))
+    with pytest.raises(InputError, match="only 15 of its 630 pairs"):
+        fuse([first, second])
+
+
+@pytest.mark.parametrize("fuser", ["sum", "min", "logistic", "plr", "rvm"])
+def test_the_false_match_rate_holds_when_a_source_is_missing(files, tmp_path, fuser):
+    second = np.where(np.arange(SUBJECTS) < 10, 50 * scores(4), np.nan)
+    new = [
+        written(tmp_path / f"new/{n}.csv", m, prefix="t")
+        for n, m in (("a", scores(3)), ("b", second))
+    ]
+    study = fuse(files, tmp_path / "out", fusers=[fuser], evaluation=new, save=True)
+    assert study[fuser].at_training_threshold["0.01"]["fmr"] == pytest.approx(0.01, abs=0.005)
+    (path,) = tmp_path.glob("out/fusers/*")
+    impostors = np.random.default_rng(0).normal(size=(20_000, 2)) * [1, 50]
+    for hidden in ([1, 1], [1, np.nan], [np.nan, 1]):
+        assert load_fuser(path).matches(impostors * hidden, 0.01).mean() == pytest.approx(
+            0.01, abs=0.005
+        )
+
+
+def test_a_fuser_saved_with_one_threshold_opens_and_says_what_it_lacks(files, tmp_path):
+    fuse(files, tmp_path / "out", fusers=["sum"], splits=1, save=True)
+    (path,) = tmp_path.glob("out/fusers/*")
+    header, states = unpack_archive(path.read_bytes(), path)
+    del header["pattern_thresholds"]
+    path.write_bytes(pack_archive(header, states))
+    assert load_fuser(path).matches([[5, 250], [0, 0]], 0.01).tolist() == [True, False]
+    with pytest.raises(InputError, match="no thresholds for rows that lack a source"):
+        load_fuser(path).matches([[5, np.nan]], 0.01)
+
+
+def test_a_files_qualities_reach_the_fuser(files):
+    seen = set()
+
+    @register
+    class Rated(ScoreFuser):
+        name = "rated"
+        monotone = True
+
+        def fuse(self, scores, quality=None):
+            seen.update(map(tuple, quality.tolist()))
+            return scores.sum(axis=1)
+
+    text = files[0].read_text().replace("\n", ",0.5,0.25\n")
+    files[0].write_text(text.replace("0.5,0.25", "reference_quality,probe_quality", 1))
+    fuse(files, fusers=[Rated.name], splits=1)
+    assert seen == {(0.25, 1)}
+
+
+def test_the_baseline_is_fixed_beforehand_and_the_tests_are_corrected(files):
+    assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    plan = {"fusers": ["min", "sum"], "splits": 1}
+    assert {test.methods[1] for test in fuse(files, **plan).baseline_tests} == {"min"}
+    tests = fuse(files, baseline="a", **plan).baseline_tests
+    assert [test.methods for test in tests] == [("b", "a"), ("min", "a"), ("sum", "a")]
+    assert min(t.eer.corrected_p for t in tests) == pytest.approx(3 * min(t.eer.p for t in tests))
+    with pytest.raises(InputError, match="Did you mean 'sum'"):
+        fuse(files, baseline="summ", **plan)
+
+
+def test_latex_has_the_notes_and_a_saturating_fuser_has_no_d_prime(files, tmp_path):
+    study = fuse(files, tmp_path / "out", fusers=["sum", "rvm"], splits=1)
+    assert study["rvm"].d_prime is None and study["sum"].d_prime > 3
+    assert r"too few for an FMR of 0.1\% or less" in (tmp_path / "out/results.tex").read_text()

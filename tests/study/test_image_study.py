@@ -144,3 +144,20 @@ def test_a_mistake_in_a_study_file_is_named_before_any_work(run, eyes, tmp_path,
 @pytest.mark.parametrize("file", sorted(Path(__file__).parents[2].glob("examples/studies/*.toml")))
 def test_an_example_study_runs(data, file):
     assert min(result.eer for result in run_study(data, file).results) < 0.05
+
+
+def test_a_manifests_split_is_followed_and_other_columns_are_named(data, tmp_path):
+    rows = [
+        f"{p.file},{p.subject},left,{'Train' if int(p.subject) in (2, 5) else 'test'},x\n"
+        for p in data.photos
+        if p.unit == "left" and int(p.subject) <= 5
+    ]
+    manifest, header = tmp_path / "m.csv", "path,subject,unit,split,sensor\n"
+    manifest.write_text(header + "".join(rows))
+    study = run_study(manifest, Protocol())
+    assert study.setup["training_subjects"] == [["002", "005"]]
+    assert study.results[0].genuine == 9 and "ignored: sensor." in study.setup["reading"]
+    for other, message in ((",train", "'001' has images for both"), (",7", "not train or test")):
+        manifest.write_text(header + "".join(rows).replace(",test", other, 1))
+        with pytest.raises(InputError, match=message):
+            run_study(manifest, Protocol())

@@ -11,7 +11,8 @@ from irisfuse.core.extension.checked import broken
 from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.separation import FAILED
-from irisfuse.core.values import Floats
+from irisfuse.core.values import Array, Bools, Floats
+from irisfuse.study.experiments.thresholds import PatternThresholds
 from irisfuse.study.measures.curve import Curve
 from irisfuse.study.measures.pairs import Pairs
 from irisfuse.study.measures.rates import by_fmr
@@ -29,7 +30,11 @@ class Contender:
     fusion: Fusion | None = None
     guarded: bool = True
     thresholds: Mapping[str, float] = field(default_factory=dict)
-    """The threshold for each target false match rate, as the training pairs set it."""
+    """The threshold for each target false match rate, as the training pairs set it.
+
+    A fuser's are for rows that have all of its sources.
+    """
+    patterns: PatternThresholds = field(default_factory=PatternThresholds)
     training_impostors: int = 0
     fit_seconds: float = 0.0
 
@@ -50,7 +55,16 @@ class Contender:
             rows, start = training.of_sources(self.sources).labelled(), time.thread_time()
             fusion = fit_fusion(self.fusion.fuser, rows)
             fitted = replace(self, fusion=fusion, fit_seconds=time.thread_time() - start)
-        scores = fitted.scored(training.where(~training.genuine)).scores
+        impostors = training.where(~training.genuine)
+        if self.fusion:
+            own = impostors.of_sources(self.sources)
+            own = Pairs(own.genuine, own.scores, coverage=own.coverage)
+            fitted = replace(fitted, patterns=PatternThresholds(training=(fitted.fuse, own)))
+            complete = np.asarray(np.isfinite(own.scores).all(axis=1))
+            own = own.where(complete) if complete.any() else own
+            scores = fitted.fuse(own.usable, own.coverage)
+        else:
+            scores = fitted.scored(impostors).scores
         if not np.isfinite(scores).any():
             return fitted
         thresholds = by_fmr(fmrs, Curve.of([FAILED], scores).threshold(fmrs))
@@ -71,6 +85,23 @@ class Contender:
         if np.isposinf(fused).any():
             raise broken(self.fusion.fuser, "returned an infinite score")
         return np.where(np.isnan(fused), FAILED, fused)
+
+    def matches(self, scores: Floats, fused: Floats) -> Bools:
+        """Decide each row at each target, by the sources that it has: (targets, rows)."""
+        matches = fused >= np.array(list(self.thresholds.values()))[:, None]
+        if self.fusion and not (present := np.isfinite(scores)).all():
+            for rows, own in self.patterns.of_rows(present, self.thresholds):
+                matches[:, rows] = (
+                    fused[rows] >= np.array([own[k] for k in self.thresholds])[:, None]
+                )
+        return matches
+
+    def errors(self, pairs: Pairs, scored: Pairs) -> Array:
+        """Count the false matches and false non-matches at each threshold, as (targets, 2)."""
+        own = pairs.of_sources(self.sources) if self.fusion else scored
+        matches = self.matches(own.scores, scored.scores[:, 0])
+        wrong = (matches & ~scored.genuine, ~matches[:, scored.genuine])
+        return np.stack([np.count_nonzero(kind, axis=1) for kind in wrong], axis=1)
 
     def timing(self, pairs: Pairs) -> dict[str, float]:
         """CPU time to fit, and to fuse one pair: by the fuser itself, and through its guard."""

@@ -43,6 +43,8 @@ class Difference:
 
     difference: float
     p: float
+    corrected_p: float
+    """The p-value after Holm's correction for the other comparisons in the same list."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,9 @@ class Study:
         Each method's error rates, as means over the splits.
     paired_tests
         For each two methods, their differences with p-values.
+    baseline_tests
+        The same for each method against its baseline, which is the second of the `methods`. The
+        p-values are corrected for these comparisons alone.
     notes
         Reasons to doubt a figure, and how the input was read.
     failures, skipped
@@ -73,6 +78,7 @@ class Study:
     title: str
     results: Sequence[Result]
     paired_tests: Sequence[PairedTest]
+    baseline_tests: Sequence[PairedTest]
     timings: Mapping[str, Mapping[str, float]]
     """Each fuser's CPU time to fit and to fuse. Nothing else differs between runs."""
     notes: Sequence[str]
@@ -91,7 +97,8 @@ class Study:
         """The content of results.json."""
         rows = [{"name": result.name} | asdict(result) for result in self.results]
         plain = {key: value for key, value in vars(self).items() if key != "trials"}
-        return plain | {"results": rows, "paired_tests": list(map(asdict, self.paired_tests))}
+        tests = {key: list(map(asdict, plain[key])) for key in ("paired_tests", "baseline_tests")}
+        return plain | {"results": rows} | tests
 
 
 def conclude(
@@ -99,17 +106,20 @@ def conclude(
     trials: Sequence[SplitOutcome],
     details: Sequence[Mapping[str, Any]],
     notes: Sequence[str],
+    baselines: Mapping[str, str],
     **more: Any,
 ) -> Study:
     """Sum up the splits as a `Study`. `details` holds further `Result` fields for each method."""
     methods = list(zip(*(trial.outcomes for trial in trials), strict=True))
     drawn = [_mean_replicates(outcomes) for outcomes in methods]
     results = [_result(*row) for row in zip(methods, drawn, details, strict=True)]
-    testable = [(r, d) for r, d in zip(results, drawn, strict=True) if d is not None]
-    tests = [_paired(*first, *second) for first, second in combinations(testable, 2)]
+    testable = {r.name: (r, d) for r, d in zip(results, drawn, strict=True) if d is not None}
+    tests = _paired(testable, list(combinations(testable, 2)))
+    planned = [(a, b) for a, b in baselines.items() if a != b and {a, b} <= testable.keys()]
     timings = {o.contender.name: o.timing for o in trials[0].outcomes if o.timing}
+    notes = [*notes, *_notes(trials, results)]
     return Study(
-        title, results, tests, timings, [*notes, *_notes(trials, results)], trials=trials, **more
+        title, results, tests, _paired(testable, planned), timings, notes, trials=trials, **more
     )
 
 
@@ -156,13 +166,18 @@ def _result(
     return Result(name=outcomes[0].contender.name, splits=splits, notes=notes, **mean, **more)
 
 
-def _paired(first: Result, drawn: Floats, second: Result, other: Floats) -> PairedTest:
-    rates = np.array([[result.eer, *result.fnmr_at_fmr.values()] for result in (first, second)])
-    gaps, p = (rates[0] - rates[1]).tolist(), bootstrap.paired_p(drawn, other).tolist()
-    eer, *others = map(Difference, gaps, p)
-    return PairedTest(
-        (first.name, second.name), eer, dict(zip(first.fnmr_at_fmr, others, strict=True))
-    )
+def _paired(
+    methods: Mapping[str, tuple[Result, Floats]], family: Sequence[tuple[str, str]]
+) -> list[PairedTest]:
+    """Test each pair of names in `family`, given each method's result and its replicates."""
+    p = np.array([bootstrap.paired_p(methods[a][1], methods[b][1]) for a, b in family])
+    tests = []
+    for names, own, corrected in zip(family, p.tolist(), bootstrap.holm(p).tolist(), strict=True):
+        results = [methods[name][0] for name in names]
+        first, second = np.array([[each.eer, *each.fnmr_at_fmr.values()] for each in results])
+        eer, *others = map(Difference, (first - second).tolist(), own, corrected)
+        tests.append(PairedTest(names, eer, dict(zip(results[0].fnmr_at_fmr, others, strict=True))))
+    return tests
 
 
 def _notes(trials: Sequence[SplitOutcome], results: Sequence[Result]) -> list[str]:
@@ -179,5 +194,10 @@ def _notes(trials: Sequence[SplitOutcome], results: Sequence[Result]) -> list[st
         notes.append(
             "Some rates are 0. Resampling can't show errors that were never seen, so their "
             "intervals are too narrow: the data set is too easy or too small to bound them."
+        )
+    fusions = {o.contender.name: o.contender.fusion for o in trials[0].outcomes}
+    if capped := [name for name, fusion in fusions.items() if fusion and fusion.saturates]:
+        notes.append(
+            f"d' is left out where scores level off, as it means nothing: {', '.join(capped)}."
         )
     return notes

@@ -15,11 +15,13 @@ from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.separation import FAILED
 from irisfuse.core.recipe import Choice
 from irisfuse.core.settings import Settings
-from irisfuse.core.values import Floats
+from irisfuse.core.values import Bools, Floats
 from irisfuse.study.experiments.contender import Contender
+from irisfuse.study.experiments.thresholds import PatternThresholds
 from irisfuse.study.files.conventions import Convention, read_as
 from irisfuse.study.files.writing import replacing
 from irisfuse.study.measures.pairs import Pairs
+from irisfuse.study.measures.rates import by_fmr
 
 _FORMAT = "irisfuse score fuser 1"
 
@@ -32,6 +34,7 @@ class _FuserHeader(Settings):
     guarded: bool
     sources: dict[str, Convention] = Field(min_length=1)
     thresholds: dict[str, float]
+    pattern_thresholds: dict[str, dict[str, float]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,30 +52,82 @@ class SavedFuser:
 
     @property
     def thresholds(self) -> dict[str, float]:
-        """The threshold for each target false match rate, as the training pairs set it."""
+        """The threshold for each target false match rate, for rows that have every source."""
         return dict(self.contender.thresholds)
 
-    def fuse(self, scores: ArrayLike) -> Floats:
+    def fuse(self, scores: ArrayLike, quality: ArrayLike | None = None) -> Floats:
         """Fuse the matchers' scores.
 
         Parameters
         ----------
         scores
             (rows, sources), just as the matchers write them. A missing score is NaN.
+        quality
+            (rows, sources) from 0 to 1, if the fuser was fitted on files that had qualities.
 
         Returns
         -------
         array
             (rows,) scores in which higher is more alike. A row with no usable score gives NaN.
         """
+        rated = None if quality is None else np.asarray(quality, float)
+        usable = self._usable(scores)
+        if rated is not None and rated.shape != usable.shape:
+            raise InputError(
+                f"The scores have shape {usable.shape}, and the qualities {rated.shape}."
+            )
+        fused = self.contender.fuse(usable, rated)
+        return np.where(fused == FAILED, np.nan, fused)
+
+    def matches(self, scores: ArrayLike, fmr: float, quality: ArrayLike | None = None) -> Bools:
+        """Decide each row, by the threshold that was set for the sources that it has.
+
+        Parameters
+        ----------
+        scores, quality
+            As for `fuse`.
+        fmr
+            One of the false match rates in `thresholds`.
+
+        Returns
+        -------
+        array
+            (rows,) booleans. A row with no usable score is no match.
+
+        Raises
+        ------
+        InputError
+            If the fuser has no threshold for this rate, or none for rows that lack a source.
+        """
+        (key,), usable = by_fmr([fmr], [0]), self._usable(scores)
+        if key not in self.thresholds:
+            raise InputError(
+                f"The fuser has thresholds for {', '.join(self.thresholds)}, and none for {key}. "
+                "Save it again with that --fmr."
+            )
+        if doubt := self.doubt_about(usable):
+            raise InputError(doubt)
+        decided = self.contender.matches(usable, self.fuse(scores, quality))
+        return np.asarray(decided[list(self.thresholds).index(key)])
+
+    def doubt_about(self, usable: Floats) -> str | None:
+        """Say so if rows lack a source, and the fuser was saved with no thresholds for that."""
+        present = np.isfinite(usable)
+        if self.contender.patterns.known or (present.all(axis=1) == present.any(axis=1)).all():
+            return None
+        return (
+            "The saved fuser has no thresholds for rows that lack a source, so their false match "
+            "rate may be far above the target. Fit it again with `fuse --save`."
+        )
+
+    def _usable(self, scores: ArrayLike) -> Floats:
         written = np.asarray(scores, float)
         if written.shape[1:] != (len(self.sources),):
             raise InputError(
                 f"The fuser takes rows of {', '.join(self.sources)}; got shape {written.shape}."
             )
         pairs = read_as(list(self.sources.values()), Pairs(np.zeros(len(written), bool), written))
-        fused = self.contender.fuse(pairs.usable)
-        return np.where(fused == FAILED, np.nan, fused)
+        return pairs.usable
 
     def order_of(self, names: Sequence[str]) -> list[int]:
         """Find each source among `names`: by name if they are all there, or else by position."""
@@ -91,6 +146,8 @@ class SavedFuser:
         assert fusion is not None
         given = {"format": _FORMAT, "name": self.contender.name, "guarded": self.contender.guarded}
         given |= {"fuser": fusion.fuser, "version": fusion.fuser.version}
+        patterns = self.contender.patterns.completed(len(self.sources), self.thresholds)
+        given |= {"pattern_thresholds": patterns.known}
         header = _FuserHeader.parse(
             given | {"sources": self.sources, "thresholds": self.thresholds}, path
         )
@@ -110,7 +167,7 @@ def load_fuser(path: str | Path) -> SavedFuser:
     Returns
     -------
     SavedFuser
-        An object with `fuse(scores)` and `thresholds`.
+        An object with `fuse(scores)`, `matches(scores, fmr)` and `thresholds`.
 
     Raises
     ------
@@ -139,5 +196,8 @@ def load_fuser(path: str | Path) -> SavedFuser:
         ) from error
     fusion = Fusion(fuser.with_state(states.get("fuser", {})), states.get("guard", {}))
     sources = tuple(range(len(header.sources)))
-    contender = Contender(header.name, sources, fusion, header.guarded, header.thresholds)
+    if any(own.keys() != header.thresholds.keys() for own in header.pattern_thresholds.values()):
+        raise ModelError(f"{path}: its thresholds are damaged. Fit and save the fuser again.")
+    patterns = PatternThresholds(dict(header.pattern_thresholds))
+    contender = Contender(header.name, sources, fusion, header.guarded, header.thresholds, patterns)
     return SavedFuser(contender, header.sources)

@@ -1,9 +1,17 @@
 """Subjects divided into those that train and those that test."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.values import Bools
+from irisfuse.datasets import Dataset
+
+_TRAINS = {
+    **dict.fromkeys(("train", "training", "dev", "development", "val", "validation"), True),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), False),
+}
 
 
 def random_splits(subjects: int, count: int, share: float, seed: int) -> list[Bools]:
@@ -16,6 +24,26 @@ def random_splits(subjects: int, count: int, share: float, seed: int) -> list[Bo
 def leading_split(subjects: int, first: int) -> Bools:
     """Mark the `first` subjects for training, but never more than half of all."""
     return _checked(np.arange(subjects) < min(first, subjects // 2))
+
+
+def given_split(data: Dataset, subjects: Sequence[str]) -> Bools | None:
+    """Mark those of `subjects` that the data set itself sets aside for training, if it does."""
+    if not any(photo.split for photo in data.photos):
+        return None
+    trains: dict[str, bool] = {}
+    for photo in data.photos:
+        if (own := _TRAINS.get((photo.split or "").lower())) is None:
+            raise InputError(
+                f"{data.name}: the split of {photo.path} is {photo.split or ''!r}, not train or "
+                "test. Correct it, or remove the split column to split at random."
+            )
+        if trains.setdefault(photo.subject, own) != own:
+            raise InputError(
+                f"{data.name}: the subject {photo.subject!r} has images for both training and "
+                "testing, which would make the figures too good. Put each subject in one split, "
+                "or remove the split column to split at random."
+            )
+    return _checked(np.array([trains[subject] for subject in subjects], bool))
 
 
 def _checked(trains: Bools) -> Bools:

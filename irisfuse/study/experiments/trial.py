@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from irisfuse.core.errors import InputError
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Floats
 from irisfuse.study.experiments.contender import Contender
+from irisfuse.study.experiments.thresholds import PatternThresholds
 from irisfuse.study.files.bob import BobWriter
 from irisfuse.study.files.writing import file_stem, replacing
 from irisfuse.study.measures.curve import Curve
@@ -73,17 +74,21 @@ class Judge:
     ) -> SplitOutcome:
         """Measure fitted contenders. The `first` split of a study is also timed and exported."""
 
-        def scored(block: Pairs) -> tuple[Pairs, list[Pairs]]:
-            return block, [contender.scored(block) for contender in contenders]
+        def scored(block: Pairs) -> tuple[Pairs, list[Pairs], list[Array]]:
+            columns = [contender.scored(block) for contender in contenders]
+            counts = [c.errors(block, own) for c, own in zip(contenders, columns, strict=True)]
+            return block, columns, counts
 
         tallies, plotted = [Tally(self.roster) for _ in contenders], Reservoir(_PLOTTED_IMPOSTORS)
+        errors = [np.zeros((len(contender.thresholds), 2), int) for contender in contenders]
         with ExitStack() as stack:
             writers = []
             for number, contender in enumerate(contenders, 1):
                 if self.export and first:
                     path = self.export / f"{file_stem(number, contender.name)}.csv"
                     writers.append(BobWriter(stack.enter_context(replacing(path)), self.roster))
-            for block, columns in ordered_map(scored, blocks, self.workers):
+            for block, columns, counts in ordered_map(scored, blocks, self.workers):
+                errors = [so_far + more for so_far, more in zip(errors, counts, strict=True)]
                 if first:
                     plotted.add(block)
                 for tally, column in zip(tallies, columns, strict=True):
@@ -98,7 +103,7 @@ class Judge:
                 measurement = tallies[at].measure(self.fmrs, self.draws)
             except InputError as error:
                 raise InputError(f"{contenders[at].name}, on the test subjects: {error}") from error
-            return _outcome(contenders[at], measurement, timings[at])
+            return _outcome(contenders[at], measurement, errors[at], timings[at])
 
         return SplitOutcome(
             list(ordered_map(outcome, range(len(contenders)), self.workers)), sample
@@ -106,16 +111,18 @@ class Judge:
 
 
 def _outcome(
-    contender: Contender, found: Measurement, timing: Mapping[str, float]
+    contender: Contender, found: Measurement, errors: Array, timing: Mapping[str, float]
 ) -> ContenderOutcome:
-    curve = found.curve
+    curve, metrics = found.curve, found.metrics
+    if contender.fusion and contender.fusion.saturates:
+        metrics = replace(metrics, d_prime=None)  # It would measure the ceiling.
     fixed = {
-        key: {"fmr": float(curve.fmr(threshold)), "fnmr": float(curve.fnmr(threshold))}
-        for key, threshold in contender.thresholds.items()
+        key: {"fmr": accepted / metrics.impostor, "fnmr": refused / metrics.genuine}
+        for key, (accepted, refused) in zip(contender.thresholds, errors.tolist(), strict=True)
     }
     return ContenderOutcome(
-        contender=contender,
-        metrics=found.metrics,
+        contender=replace(contender, patterns=PatternThresholds(contender.patterns.known)),
+        metrics=metrics,
         at_training_threshold=fixed,
         replicates=found.replicates,
         fnmr_curve=curve.fnmr(curve.threshold(CURVE_FMRS)),

@@ -80,6 +80,14 @@ def paired_p(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.minimum(2 * (rarer + 1) / (np.isfinite(difference).sum(axis=1) + 1), 1))
 
 
+def holm(p: Floats) -> Floats:
+    """Correct p-values by Holm's method, for as many comparisons as there are along axis 0."""
+    order = np.argsort(p, axis=0)
+    scaled = (np.take_along_axis(p, order, 0).T * np.arange(len(p), 0, -1)).T
+    corrected = np.minimum(np.maximum.accumulate(scaled), 1)
+    return np.take_along_axis(corrected, np.argsort(order, axis=0), 0)
+
+
 def _steps(count: int) -> Array:
     """Ranks from 0 to `count`: every one at first, then in geometric steps."""
     powers = np.arange(max(np.log(count / _EXACT_RANKS), 0) * _EXACT_RANKS + 1)

@@ -34,7 +34,7 @@ def write_report(
     write("results.json", json.dumps(study.as_json(), indent=1, allow_nan=False) + "\n")
     write("results.csv", tables.as_csv(study))
     shown = tables.tables_of(study)
-    write("results.tex", "\n".join(map(tables.as_latex, shown.values())))
+    write("results.tex", tables.as_latex(shown.values(), study.notes))
     figures = draw_figures(study, sources, reliability or {}, ["svg", "pdf"] if pdf else ["svg"])
     for figure in figures:
         for kind, content in figure.files.items():

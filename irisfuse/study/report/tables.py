@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,27 +63,23 @@ def error_table(study: Study) -> Table:
 
 
 def _tests(study: Study) -> Table:
-    tests = {frozenset(test.methods): test for test in study.paired_tests}
-    rows = []
-    for result in study.results:
-        peers = [other for other in study.results if other.group == result.group]
-        best = min(peers, key=lambda peer: (peer.fnmr_at_fmr[HEADLINE], peer.eer))
-        if test := tests.get(frozenset((result.name, best.name))):
-            fnmr = result.fnmr_at_fmr[HEADLINE] - best.fnmr_at_fmr[HEADLINE]
-            rows.append(
-                {
-                    "Method": result.name,
-                    "Against": best.name,
-                    "EER, points": f"{100 * (result.eer - best.eer):+.3f}",
-                    "p (EER)": f"{test.eer.p:.3f}",
-                    f"FNMR at {percent(HEADLINE)}, points": f"{100 * fnmr:+.3f}",
-                    "p (FNMR)": f"{test.fnmr_at_fmr[HEADLINE].p:.3f}",
-                }
-            )
+    rows = [
+        {
+            "Method": test.methods[0],
+            "Against": test.methods[1],
+            "EER, points": f"{100 * test.eer.difference:+.3f}",
+            "p (EER)": f"{test.eer.corrected_p:.3f}",
+            f"FNMR at {percent(HEADLINE)}, points": (
+                f"{100 * test.fnmr_at_fmr[HEADLINE].difference:+.3f}"
+            ),
+            "p (FNMR)": f"{test.fnmr_at_fmr[HEADLINE].corrected_p:.3f}",
+        }
+        for test in study.baseline_tests
+    ]
     return _table(
-        f"Paired tests against the method with the lowest FNMR at FMR {percent(HEADLINE)}, on the "
-        "same resampled subjects. Above 0.05, the data don't tell the two apart. The p-values are "
-        "two-sided and not corrected for multiple tests.",
+        "Paired tests against a baseline that was fixed beforehand, on the same resampled "
+        "subjects. Above 0.05, the data don't tell the two apart. The p-values are two-sided, and "
+        "each column is corrected for its number of comparisons by Holm's method.",
         rows,
     )
 
@@ -98,7 +94,8 @@ def _operation(study: Study) -> Table:
         rows += [row] * bool(result.at_training_threshold)
     return _table(
         f"As in use: each threshold is fixed on training subjects, and the rates are those that "
-        f"it gives on test subjects{_over_splits(study)}.",
+        f"it gives on test subjects{_over_splits(study)}. A fuser has a threshold for each "
+        "pattern of missing sources.",
         rows,
     )
 
@@ -167,7 +164,14 @@ def _over_splits(study: Study) -> str:
     return f", as the mean of {len(study.trials)} splits" if len(study.trials) > 1 else ""
 
 
-def as_latex(table: Table) -> str:
+def as_latex(tables: Iterable[Table], notes: Sequence[str]) -> str:
+    """The tables in LaTeX, followed by the notes that qualify their figures."""
+    items = [rf"\item {note.translate(_LATEX)}" for note in notes]
+    listed = [r"\paragraph{Notes on these tables}", r"\begin{itemize}", *items, "\\end{itemize}\n"]
+    return "\n".join([*map(_latex_table, tables), *listed * bool(notes)])
+
+
+def _latex_table(table: Table) -> str:
     """The table as a LaTeX environment, for the booktabs package."""
     header, *rows = (
         " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
