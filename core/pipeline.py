@@ -433,7 +433,7 @@ class Pipeline:
     def _upright(self, part: str, texture: Texture) -> tuple[Code, float]:
         """One encoder's code of the unturned texture, and its redundancy."""
         code, redundancy = self.encode(part, texture), REDUNDANCIES[self.stages.redundancy]
-        return code, redundancy(code, texture)
+        return code, redundancy(code, texture) / (1 - texture.foreign.streaks)
 
 
 def _packed(code: Code, redundancy: float) -> Part | VectorPart:

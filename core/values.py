@@ -127,6 +127,7 @@ class Foreign(NamedTuple):
     lens: float = 0.0
     reflection: float = 0.0
     camera: float = 0.0
+    streaks: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,7 @@ class Texture:
     mask
         (rows, columns) booleans: True where the pixels show usable iris.
     foreign
-        How much of its detail seems to come from a lens, a reflection or the camera.
+        How much of its detail seems to come from a lens, a reflection, the camera or motion.
     """
 
     pixels: Floats

@@ -76,8 +76,8 @@ class Inspection(Capture):
             f"  pupil    {circle.format(**summary['pupil'])}",
             f"  limbus   {circle.format(**summary['limbus'])}",
             f"  quality  {', '.join(quality[:6])},",
-            f"           {', '.join(quality[6:-3])}",
-            f"  foreign  {', '.join(quality[-3:])}",
+            f"           {', '.join(quality[6:-4])}",
+            f"  foreign  {', '.join(quality[-4:])}",
             f"  enrol    {summary['enrolment_refusal'] or 'good enough'}",
         ]
 

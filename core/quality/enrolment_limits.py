@@ -10,17 +10,11 @@ Of the measures, `diameter` and `dilation` are quantities that ISO/IEC 29794-6 a
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from irisfuse.core.pipeline import Capture
-from irisfuse.core.values import Array, Contour, turn
-
-_RAYS = 64
-_ACROSS_EDGE = np.linspace(-0.15, 0.15, 31)  # in iris radii
-_EDGE_STEPS = 4
-_DIRECTIONS = np.arange(8) * np.pi / 8
-_RAYS_PER_DIRECTION = 10
+from irisfuse.core.quality.pupil_edge import PupilEdge
+from irisfuse.core.values import Contour
 
 
 @dataclass(frozen=True)
@@ -98,52 +92,21 @@ def complaint(values: Mapping[str, float]) -> str | None:
 
 
 def measures(capture: Capture) -> dict[str, float]:
-    """Each measure that `LIMITS` names, and the share of the detail that a lens seems to add.
+    """Each measure that `LIMITS` names, and the other shares of foreign detail.
 
-    `contrast` is the step from pupil to iris in grey levels, and `sharpness` the share of that step
-    that is taken within 4% of the iris's radius, in the direction where that share is least.
-    Neither depends on the iris's own pattern. `gaze` averages both boundaries, since a pupil is
-    often oval by nature.
+    `sharpness` is that of the pupil's edge in its worst direction. `gaze` averages both boundaries,
+    since a pupil is often oval by nature.
     """
-    angles, profiles = _pupil_edge(capture)
-    steps = profiles[:, -6:].mean(axis=1) - profiles[:, :6].mean(axis=1)
-    steepest = np.abs(profiles[:, _EDGE_STEPS:] - profiles[:, :-_EDGE_STEPS]).max(axis=1)
-    sharpness = steepest / np.maximum(np.ptp(profiles, axis=1), 1)
+    edge = PupilEdge.of(capture.image, capture.segmentation, capture.texture.mask)
     return {
         "diameter": 2 * capture.quality.radius,
         "visible": capture.quality.visible,
         "dilation": capture.quality.dilation,
         "gaze": (_slant(capture.segmentation.pupil) + _slant(capture.segmentation.limbus)) / 2,
-        "contrast": float(np.median(np.abs(steps))),
-        "sharpness": _in_worst_direction(angles, sharpness),
+        "contrast": edge.contrast,
+        "sharpness": float(edge.sharpness.min()),
         **capture.texture.foreign._asdict(),
     }
-
-
-def _in_worst_direction(angles: Array, sharpness: Array) -> float:
-    """The least, over all directions, of the median sharpness of the rays nearest to a direction.
-
-    Motion blurs only the parts of the pupil's edge that it crosses. Where the lids hide those
-    parts, the nearest rays in view are oblique, and they still show most of the blur.
-    """
-    aside = np.abs(np.sin(angles - _DIRECTIONS[:, None]))
-    nearest = np.argsort(aside, axis=1, kind="stable")[:, :_RAYS_PER_DIRECTION]
-    return float(np.median(sharpness[nearest], axis=1).min())
-
-
-def _pupil_edge(capture: Capture) -> tuple[Array, Array]:
-    """The angles of the rays on which the pupil's edge is in view, and their grey levels.
-
-    The grey levels are (rays, steps), from inside the pupil outwards.
-    """
-    outward = np.stack([np.cos(turn(_RAYS)), np.sin(turn(_RAYS))])[..., None]
-    edge = capture.segmentation.pupil.resampled(_RAYS).T[..., None]
-    x, y = (edge + outward * _ACROSS_EDGE * capture.quality.radius).astype(np.float32)
-    profiles = cv2.remap(capture.image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    mask = capture.texture.mask
-    in_view = mask[len(mask) // 6, np.arange(_RAYS) * mask.shape[1] // _RAYS]
-    rays = in_view if in_view.any() else slice(None)
-    return turn(_RAYS)[rays], profiles[rays].astype(np.float32)
 
 
 def _slant(contour: Contour) -> float:

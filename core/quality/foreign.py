@@ -13,6 +13,7 @@ import numpy as np
 from irisfuse.core.errors import SharedPatternError
 from irisfuse.core.imaging.sheet import sheet_grid
 from irisfuse.core.imaging.window import Window
+from irisfuse.core.quality.pupil_edge import PupilEdge
 from irisfuse.core.runtime.networks import Network
 from irisfuse.core.values import Array, Foreign, Grey, Segmentation, Texture
 
@@ -40,7 +41,11 @@ def without_foreign(image: Grey, segmentation: Segmentation, texture: Texture) -
     visible = cv2.resize(
         texture.mask.astype(np.float32), (_COLUMNS, _ROWS), None, 0, 0, cv2.INTER_AREA
     )
-    found = Foreign(*(visible.ravel() @ shares.reshape(-1, 3) / (visible.sum() + 1e-6)).tolist())
+    means = visible.ravel() @ shares.reshape(-1, 3) / (visible.sum() + 1e-6)
+    lens, reflection, camera = means.tolist()
+    found = Foreign(
+        lens, reflection, camera, PupilEdge.of(image, segmentation, texture.mask).streaks
+    )
     if found.lens > _MOST_LENS:
         raise SharedPatternError(
             "a patterned contact lens seems to cover the iris, and would match others who wear "

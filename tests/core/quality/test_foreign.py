@@ -4,6 +4,7 @@ import pytest
 
 import irisfuse
 from irisfuse import Gallery, SharedPatternError, render_sample
+from irisfuse.core.matching.bank import Bank
 
 
 def grain(sigma, seed=0):
@@ -78,3 +79,14 @@ def test_two_people_in_a_faint_lens_are_told_apart_and_still_get_in(tmp_path):
         gallery.enroll(str(person), shown("faint lens", person))
     assert not any(gallery.identify(shown("faint lens", person)) for person in range(3, 15))
     assert gallery.identify(irisfuse.render_sample(1, "left", 2, 0.1).image).subject == "1"
+
+
+@pytest.mark.parametrize("kernel", [(1, 19), (19, 1)])
+def test_strangers_who_moved_alike_keep_to_the_promised_rate(kernel):
+    model = irisfuse.open_model()
+    images = [render_sample(person, difficulty=0.1).image for person in range(40)]
+    assert model.pipeline.capture(images[0]).texture.foreign.streaks == 0
+    textures = [model.pipeline.capture(cv2.blur(image, kernel)).texture for image in images]
+    probes = [model.pipeline.probe(texture, "left") for texture in textures]
+    evidence = model.pair_evidence(probes, "left", Bank.of(probes, model.pipeline.scorers))
+    assert np.mean(evidence[np.tril_indices(40, -1)] >= 2) <= 0.01
