@@ -57,3 +57,25 @@ def test_our_file_joins_a_studys_export_whichever_image_is_the_probe(eyes, tmp_p
         [tmp_path / "s.csv", *tmp_path.glob("scores/*")], fusers=["sum"], splits=1
     )
     assert {(result.genuine, result.impostor) for result in study.results} == {(12, 54)}
+
+
+def test_a_pair_list_gives_the_same_scores_in_its_own_order(run, few, tmp_path):
+    def scored(*more):
+        assert run("score", few, "--out", tmp_path / "s.csv", *more).exit_code == 0
+        return list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
+
+    chosen, listed = scored()[::-4], tmp_path / "pairs.csv"
+    lines = [f"{row['probe']};{row['reference']}\n".replace("'", "") for row in chosen]
+    listed.write_text("Probe;Reference\n" + "".join(lines))
+    assert scored("--pairs", listed) == chosen and any(not row["score"] for row in chosen)
+    listed.write_text("reference,probe\n007/left/1.png,007\\right\\1.png\n")
+    (row,) = scored("--pairs", listed)
+    assert (row["reference_subject"], row["probe_subject"], row["match"]) == (
+        "007 left",
+        "007 right",
+        "0",
+    )
+    for name, cause in (("1.png", "may be any of 4 images"), ("9.png", "is not in the data set")):
+        listed.write_text(f"reference,probe\n007/left/1.png,{name}\n")
+        with pytest.raises(irisfuse.InputError, match=f"line 2: '{name}' {cause}"):
+            irisfuse.score(few, tmp_path / "s.csv", pairs=listed)

@@ -61,6 +61,11 @@ def list_left_out(failures: Mapping[str, str], skipped: Mapping[str, str]) -> No
 @click.option("--out", type=options.PATH, required=True, help="The CSV file to write.")
 @options.pattern
 @click.option(
+    "--pairs",
+    type=options.PATH,
+    help="A CSV with the columns reference and probe: score these pairs of images alone.",
+)
+@click.option(
     "--unit",
     type=click.Choice(["left", "right"], case_sensitive=False),
     help="Score this eye only. Default: left with left, and right with right.",
@@ -93,6 +98,11 @@ def score(dataset: Path, out: Path, pattern: str | None, as_json: bool, **settin
 
 @click.command()
 @click.argument("file", type=options.PATH, required=False)
+@click.option(
+    "--trials",
+    type=options.PATH,
+    help="A Kaldi or VoxCeleb trial list, which labels a FILE of `enrol test score`.",
+)
 @click.option("--genuine", type=options.PATH, help="A list of genuine scores, in place of FILE.")
 @click.option("--impostor", type=options.PATH, help="A list of impostor scores.")
 @click.option(
@@ -122,9 +132,14 @@ def metrics(file: Path | None, as_json: bool, **settings: Any) -> None:
     )
     separation = "" if found.d_prime is None else f", d' {found.d_prime:.2f}"
     eer = with_interval(found.eer, ranges.eer if ranges else None)
-    say(f"EER % {eer}, AUC {found.auc:.5f}{separation}")
+    say(f"EER % {eer} at the threshold {found.eer_threshold:.9g}, AUC {found.auc:.5f}{separation}")
     if found.cmc:
         say("CMC % " + ", ".join(f"rank {at} {100 * rate:.2f}" for at, rate in found.cmc.items()))
+    if found.searches and found.fnir_at_fpir:
+        unmated = found.searches["non_mated"]
+        if measured := [at for at in found.fnir_at_fpir if float(at) * unmated >= 1]:
+            rates = (f"{100 * found.fnir_at_fpir[at]:.2f} at FPIR {percent(at)}" for at in measured)
+            say(f"FNIR % {', '.join(rates)}")
     say()
     rows = [
         [

@@ -9,15 +9,17 @@ from irisfuse.study.files.bob import BobWriter
 from irisfuse.study.files.conventions import Convention, read_as
 from irisfuse.study.files.reading import read_score_file
 from irisfuse.study.files.table import ScoreTable
+from irisfuse.study.files.trials import read_trials
 from irisfuse.study.files.writing import replacing
 from irisfuse.study.measures.bootstrap import subject_draws
-from irisfuse.study.measures.rates import Metrics, targets
+from irisfuse.study.measures.rates import ByFmr, Metrics, targets
 from irisfuse.study.measures.tally import Tally
 
 
 def metrics(
     file: str | Path | None = None,
     *,
+    trials: str | Path | None = None,
     genuine: str | Path | None = None,
     impostor: str | Path | None = None,
     distance: bool | None = None,
@@ -32,6 +34,8 @@ def metrics(
     ----------
     file
         A score file whose rows have subject ids or labels.
+    trials
+        A Kaldi or VoxCeleb trial list, which labels a `file` of `enrol test score`.
     genuine, impostor
         In place of `file`, a list of scores for each class.
     distance
@@ -59,13 +63,15 @@ def metrics(
     fmrs = targets(fmr)
     way = Convention.parse({"distance": distance, "failure_codes": tuple(failure_codes)}, "metrics")
     if file is not None and genuine is None and impostor is None:
-        files = [read_score_file(Path(file))]
+        files = [read_trials(Path(file), Path(trials)) if trials else read_score_file(Path(file))]
         table = ScoreTable.of(files)
-    elif file is None and genuine is not None and impostor is not None:
+    elif file is None and trials is None and genuine is not None and impostor is not None:
         files = [read_score_file(Path(path), labelled=False) for path in (genuine, impostor)]
         table = ScoreTable.of_lists(*files)
     else:
-        raise InputError("Give either one score file, or both --genuine and --impostor.")
+        raise InputError(
+            "Give either one score file (and any --trials), or both --genuine and --impostor."
+        )
     source = " and ".join(str(each.path) for each in files)
     pairs, roster = read_as([way], table.pairs), table.roster
     if pairs.genuine.all() or not pairs.genuine.any():
@@ -89,5 +95,23 @@ def metrics(
     tally.add(pairs)
     draws = subject_draws(len(roster.subjects), seed) if roster else None
     found = tally.measure(fmrs, draws).metrics
-    thresholds = {key: -at if distance else at for key, at in found.threshold_at_fmr.items()}
-    return replace(found, threshold_at_fmr=thresholds, notes=(*notes, *found.notes))
+    found = replace(found, notes=(*notes, *found.notes))
+    return _as_distances(found) if distance else found
+
+
+def _as_distances(found: Metrics) -> Metrics:
+    """Put every threshold back on the scale of a file of distances."""
+
+    def negated(thresholds: ByFmr) -> ByFmr:
+        return {key: -at for key, at in thresholds.items()}
+
+    return replace(
+        found,
+        eer_threshold=-found.eer_threshold,
+        threshold_at_fmr=negated(found.threshold_at_fmr),
+        threshold_at_fpir=found.threshold_at_fpir and negated(found.threshold_at_fpir),
+        curves={
+            name: {**points, "threshold": [-at for at in points["threshold"]]}
+            for name, points in found.curves.items()
+        },
+    )

@@ -58,7 +58,7 @@ class References:
     ) -> list[Self]:
         """Encode the samples for each scorer. The canary stands in for a missing texture."""
         raws = zip(*(scorer.textures_of(samples) for scorer in scorers), strict=True)
-        encode = partial(_templates, [replace(scorer, textures={}) for scorer in scorers], None)
+        encode = partial(templates_for, [replace(scorer, textures={}) for scorer in scorers], None)
         made, sides = list(process_map(encode, raws, workers, len(samples), _TILE_PROBES)), []
         for at, scorer in enumerate(scorers):
             pipeline, unit, templates = scorer.pipeline, scorer.unit, [row[at] for row in made]
@@ -128,7 +128,7 @@ def score_tile(sides: Sequence[References], subjects: Array, tile: Tile) -> Pair
     probe, reference = np.nonzero(earlier)
     samples = np.stack([reference, probe + tile.start], axis=1, dtype=np.int32)
     rows = enumerate(zip(*tile.textures, strict=True), tile.start)
-    made = [_templates(sides, row, raws) for row, raws in rows]
+    made = [templates_for(sides, row, raws) for row, raws in rows]
     planes = np.concatenate(
         [_planes(side, tile, [row[at] for row in made]) for at, side in enumerate(sides)], axis=1
     )
@@ -151,7 +151,7 @@ def _planes(side: References, tile: Tile, templates: Sequence[Template | None]) 
     return planes
 
 
-def _templates(
+def templates_for(
     makers: Sequence[PairScorer | References], row: int | None, raws: Sequence[RawTexture | None]
 ) -> list[Template | None]:
     """Make one sample's template for each maker, encoding a shared texture only once.

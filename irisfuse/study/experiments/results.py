@@ -14,11 +14,13 @@ from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.values import Floats
 from irisfuse.study.experiments.trial import ContenderOutcome, SplitOutcome
 from irisfuse.study.measures import bootstrap
+from irisfuse.study.measures.curve import CURVE_FMRS
 from irisfuse.study.measures.rates import Metrics, scarcity
 
 _LIBRARIES = (
     "irisfuse", "numpy", "scipy", "numba", "scikit-learn", "onnxruntime", "pywavelets", "polars",
 )  # fmt: skip
+_NOT_AVERAGED = ("intervals", "notes", "curves")
 _COUNTS = ("genuine", "impostor", "failed")
 
 
@@ -152,7 +154,7 @@ def _result(
     outcomes: Sequence[ContenderOutcome], drawn: Floats | None, more: Mapping[str, Any]
 ) -> Result:
     splits = [
-        {key: value for key, value in vars(o.metrics).items() if key not in ("intervals", "notes")}
+        {key: value for key, value in vars(o.metrics).items() if key not in _NOT_AVERAGED}
         | {"vectors": o.contender.vectors, "at_training_threshold": o.at_training_threshold}
         for o in outcomes
     ]
@@ -162,8 +164,20 @@ def _result(
     if drawn is not None:
         estimates = [mean["eer"], *mean["fnmr_at_fmr"].values()]
         mean["intervals"] = bootstrap.intervals(drawn, estimates, fmrs)
+    mean["curves"] = {
+        "det": _points("fmr", "fnmr", [o.fnmr_curve for o in outcomes], mean["impostor"])
+    }
+    if searches := mean["searches"]:
+        drawn_curves = [o.fnir_curve for o in outcomes if o.fnir_curve is not None]
+        mean["curves"]["open_set"] = _points("fpir", "fnir", drawn_curves, searches["non_mated"])
     notes = scarcity(mean["impostor"], fmrs)
     return Result(name=outcomes[0].contender.name, splits=splits, notes=notes, **mean, **more)
+
+
+def _points(x: str, y: str, splits: Sequence[Floats], chances: float) -> dict[str, list[float]]:
+    """The mean of the splits' curves, starting at the rate of one false match in `chances`."""
+    measured = CURVE_FMRS * chances >= 1
+    return {x: CURVE_FMRS[measured].tolist(), y: np.mean(splits, axis=0)[measured].tolist()}
 
 
 def _paired(

@@ -14,13 +14,11 @@ from irisfuse.study.experiments.contender import Contender
 from irisfuse.study.experiments.thresholds import PatternThresholds
 from irisfuse.study.files.bob import BobWriter
 from irisfuse.study.files.writing import file_stem, replacing
-from irisfuse.study.measures.curve import Curve
+from irisfuse.study.measures.curve import CURVE_FMRS, Curve
 from irisfuse.study.measures.pairs import Pairs, Reservoir, Roster
 from irisfuse.study.measures.rates import FMRS, Metrics
 from irisfuse.study.measures.tally import Measurement, Tally
 
-CURVE_FMRS = np.logspace(-7, 0, 281)
-"""The false match rates at which curves are read for plotting."""
 _BINS = 80
 _PLOTTED_IMPOSTORS = 100_000
 
@@ -36,6 +34,8 @@ class ContenderOutcome:
     replicates: Floats | None
     fnmr_curve: Floats
     """The FNMR at each of `CURVE_FMRS`."""
+    fnir_curve: Floats | None
+    """Likewise the FNIR, where those are FPIRs."""
     histogram: tuple[Floats, Array]
     """The bins' edges, and the (2, bins) shares of the genuine and of the impostor pairs."""
     boundary: float
@@ -113,7 +113,7 @@ class Judge:
 def _outcome(
     contender: Contender, found: Measurement, errors: Array, timing: Mapping[str, float]
 ) -> ContenderOutcome:
-    curve, metrics = found.curve, found.metrics
+    curve, open_set, metrics = found.curve, found.open_set, found.metrics
     if contender.fusion and contender.fusion.saturates:
         metrics = replace(metrics, d_prime=None)  # It would measure the ceiling.
     fixed = {
@@ -126,6 +126,7 @@ def _outcome(
         at_training_threshold=fixed,
         replicates=found.replicates,
         fnmr_curve=curve.fnmr(curve.threshold(CURVE_FMRS)),
+        fnir_curve=open_set.fnmr(open_set.threshold(CURVE_FMRS)) if open_set else None,
         histogram=_histogram(curve),
         boundary=float(curve.threshold(FMRS[-1])),
         worst_genuine=found.worst_genuine,

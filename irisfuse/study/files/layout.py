@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -39,20 +41,33 @@ class Layout:
 
 def layout_of(path: Path, labelled: bool) -> Layout:
     """The layout of a file whose rows say what they are (`labelled`), or of a list of scores."""
-    try:
-        head = _head(path)
+    head = head_of(path)
+    with _reading(path):
         found = _with_header(head, labelled) or _bare(path, head, labelled)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: not a text file in UTF-8 ({error}). Save it as one.") from error
     if found is None:
         raise InputError(f"{path}: no scores were found. Expected {EXPECTED}.")
     return found
 
 
-def _head(path: Path) -> dict[int, str]:
+def head_of(path: Path) -> dict[int, str]:
     """The first lines that are not blank, by their index."""
+    with _reading(path):
+        head = _head(path)
+        list(possible_headers(list(head.values())))  # A line that can't be split is reported here.
+    return head
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: not a text file in UTF-8 ({error}). Save it as one.") from error
+
+
+def _head(path: Path) -> dict[int, str]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than {MAX_BYTES // 2**30} GB.")
     if not path.is_file():

@@ -17,9 +17,10 @@ from irisfuse.study.measures.pairs import Pairs, Roster
 
 def source_names(paths: Sequence[Path], taken: Sequence[str] = ()) -> list[str]:
     """The files' stems, or as much more of their paths as tells them apart."""
+    stems = [(path, path.stem.removesuffix(".tar")) for path in paths]
     for names in (
-        [path.stem for path in paths],
-        [f"{path.absolute().parent.name}/{path.stem}" for path in paths],
+        [stem for _, stem in stems],
+        [f"{path.absolute().parent.name}/{stem}" for path, stem in stems],
         [str(path.resolve()) for path in paths],
     ):
         if len(set(names) - set(taken)) == len(paths):

@@ -1,13 +1,15 @@
 """One score file in any layout, as a table of checked rows."""
 
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from irisfuse.core.errors import InputError, suggestion
 from irisfuse.core.tables import cells_of, column_name
+from irisfuse.study.files.archives import unpacked
 from irisfuse.study.files.labels import FOUR_COLUMNS, is_genuine, labelled_order
 from irisfuse.study.files.layout import EXPECTED, NO_SCORE, Layout, layout_of
 
@@ -63,20 +65,41 @@ class ScoreFile:
     notes: tuple[str, ...]
 
 
-def read_score_file(path: Path, labelled: bool = True) -> ScoreFile:
-    """Reads a file whose rows are labelled or carry ids, or else a list of one class's scores."""
-    layout = layout_of(path, labelled)
+def read_score_file(path: Path, labelled: bool = True, ids: Sequence[str] = ()) -> ScoreFile:
+    """Read a file whose rows are labelled or carry ids, or else a list of one class's scores.
+
+    A list may have columns before the score that are kept as they are, under the names in `ids`.
+    """
+    with unpacked(path) as plain:
+        file = _read(plain, labelled, ids)
+    notes = tuple(note.replace(str(plain), str(path)) for note in file.notes)
+    return replace(file, path=path, notes=notes)
+
+
+def collected(path: Path, layout: Layout, cells: pl.LazyFrame) -> pl.DataFrame:
+    """Run a query on `cells_in` a file, with an error that names the line if it can't be read."""
     try:
-        text, notes = (
-            (_matrix(path, layout), [])
-            if layout.kind == "matrix"
-            else _table(path, layout, labelled)
-        )
-        rows = _typed(text.head(MAX_ROWS + 1)).collect(engine="streaming")
+        rows = cells.head(MAX_ROWS + 1).collect(engine="streaming")
     except pl.exceptions.PolarsError as error:
         raise InputError(_why_unreadable(path, layout, error)) from error
     if len(rows) > MAX_ROWS:
         raise InputError(f"{path}: more than {MAX_ROWS:,} rows.")
+    return rows
+
+
+def _read(path: Path, labelled: bool, ids: Sequence[str]) -> ScoreFile:
+    layout, notes = layout_of(path, labelled), list[str]()
+    try:
+        if ids:
+            text = _with_ids(path, layout, ids)
+        elif layout.kind == "matrix":
+            text = _matrix(path, layout)
+        else:
+            text, notes = _table(path, layout, labelled)
+        typed = _typed(text, ids)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(_why_unreadable(path, layout, error)) from error
+    rows = collected(path, layout, typed)
     _check(path, layout, rows)
     notes += _unmatched(path, rows) if layout.kind == "matrix" else []
     if layout.kind == "bare" and layout.start:
@@ -94,7 +117,7 @@ def read_score_file(path: Path, labelled: bool = True) -> ScoreFile:
         )
     names = {column_name(cell).removesuffix("_sample") for cell in layout.first}
     unordered = layout.kind == "named" and set(_SIDES) <= names
-    kept = [name for name in ("line", "score", "quality", *_SIDES) if name in rows.columns]
+    kept = [name for name in ("line", "score", "quality", *_SIDES, *ids) if name in rows.columns]
     if "probe" not in kept:
         return ScoreFile(path, rows.select(*kept, "^genuine$"), False, tuple(notes))
     return _without_self_comparisons(ScoreFile(path, rows.select(kept), unordered, tuple(notes)))
@@ -132,7 +155,7 @@ def _without_self_comparisons(file: ScoreFile) -> ScoreFile:
     return ScoreFile(file.path, rows, unordered, (*file.notes, *notes))
 
 
-def _cells(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
+def cells_in(path: Path, layout: Layout, wanted: dict[str, int]) -> pl.LazyFrame:
     """The wanted cells as text, and the line numbers, without the header and blank rows."""
     spaced = layout.delimiter == " "
     frame = pl.scan_csv(
@@ -169,17 +192,23 @@ def _table(path: Path, layout: Layout, labelled: bool) -> tuple[pl.LazyFrame, li
     where, width = f"{path}, line {layout.start + 1}", len(layout.first)
     if layout.kind == "bare":
         if not labelled:
-            return _cells(path, layout, {"score": -1}).drop("width"), []
+            return cells_in(path, layout, {"score": -1}).drop("width"), []
         if width == 1:
             raise InputError(f"{path}: scores without labels. Give it as --genuine or --impostor.")
+        if width == 3:
+            raise InputError(
+                f"{where}: 3 cells don't say which pairs are genuine. For `enrol test score`, give "
+                "a trial list with --trials. For subject ids, add the header `reference_subject "
+                "probe_subject score`."
+            )
         if width not in _BARE:
             raise InputError(f"{where}: {width} cells fit no known layout. Expected {EXPECTED}.")
         if width == len(FOUR_COLUMNS):
-            cells = _cells(path, layout, {name: at for at, name in enumerate(FOUR_COLUMNS)})
+            cells = cells_in(path, layout, {name: at for at, name in enumerate(FOUR_COLUMNS)})
             if order := labelled_order(path, cells):
                 note = f"{path}: its columns were read as `{' '.join(order)}`."
-                return _cells(path, layout, {n: order.index(n) for n in _BARE[2]}), [note]
-        return _cells(path, layout, _BARE[width]), []
+                return cells_in(path, layout, {n: order.index(n) for n in _BARE[2]}), [note]
+        return cells_in(path, layout, _BARE[width]), []
     names = [column_name(cell) for cell in layout.first]
     wanted = {}
     for role, spellings in _COLUMNS.items():
@@ -196,7 +225,15 @@ def _table(path: Path, layout: Layout, labelled: bool) -> tuple[pl.LazyFrame, li
     known = {"", _OWN_DECISION, *(names[at] for at in used.values())}
     ignored = [cell for cell in layout.first if column_name(cell) not in known]
     note = f"{path}: these columns were ignored: {', '.join(ignored)}."
-    return _cells(path, layout, used), [note] * bool(ignored)
+    return cells_in(path, layout, used), [note] * bool(ignored)
+
+
+def _with_ids(path: Path, layout: Layout, ids: Sequence[str]) -> pl.LazyFrame:
+    """The cells of a file that has these columns and then the score, whatever its header says."""
+    named = layout.kind == "named" and column_name(layout.first[-1]) != "score"
+    if named or len(layout.first) != len(ids) + 1:
+        raise InputError(f"{path}, line {layout.start + 1}: expected `{' '.join(ids)} score`.")
+    return cells_in(path, layout, {name: at for at, name in enumerate([*ids, "score"])})
 
 
 def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
@@ -205,7 +242,7 @@ def _matrix(path: Path, layout: Layout) -> pl.LazyFrame:
     if len(set(ids.values())) < len(ids):
         raise InputError(f"{path}, line {layout.start + 1}: two columns have the same subject id.")
     wanted = {"reference_subject": 0} | {name: int(name.split()[1]) for name in ids}
-    long = _cells(path, layout, wanted).unpivot(list(ids), index=["line", "reference_subject"])
+    long = cells_in(path, layout, wanted).unpivot(list(ids), index=["line", "reference_subject"])
     probes = pl.col("variable").replace_strict(ids)
     return long.select("line", "reference_subject", probe_subject=probes, score="value")
 
@@ -233,7 +270,7 @@ def _unmatched(path: Path, rows: pl.DataFrame) -> list[str]:
     return [f"{path}: ids such as {alone[0]!r} ({len(alone):,} in all) have impostor scores only."]
 
 
-def _typed(text: pl.LazyFrame) -> pl.LazyFrame:
+def _typed(text: pl.LazyFrame, ids: Sequence[str]) -> pl.LazyFrame:
     """Convert the cells from text to numbers and ids, and add the columns that `_check` needs."""
     names, cell = text.collect_schema().names(), pl.col("score")
     text = text.with_columns(usual=cell.cast(pl.Float64, strict=False))
@@ -249,6 +286,7 @@ def _typed(text: pl.LazyFrame) -> pl.LazyFrame:
         "point": cell.str.contains(".", literal=True),
         "thousands": pl.when(cell.str.len_bytes() <= 8).then(cell).str.contains(_THOUSANDS),
     }
+    columns |= {name: pl.col(name).cast(pl.Categorical) for name in ids}
     if "label" in names:
         if "probe_subject" in names:
             same = (

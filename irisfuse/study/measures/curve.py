@@ -11,6 +11,8 @@ from irisfuse.core.errors import InputError
 from irisfuse.core.fusion.separation import FAILED, LOWEST, SortedScores
 from irisfuse.core.values import Floats
 
+CURVE_FMRS = np.logspace(-7, 0, 281)
+"""The false match rates at which curves are read."""
 _ROUNDING = 1e-12  # 0.29 * 100 is just under 29
 
 
@@ -61,6 +63,11 @@ class Curve:
 
     def eer(self) -> float:
         """The mean of both rates at the threshold where they are closest; the lowest, on a tie."""
+        threshold = self.eer_threshold()
+        return float((self.fmr(threshold) + self.fnmr(threshold)) / 2)
+
+    def eer_threshold(self) -> float:
+        """The threshold that gives the `eer`."""
 
         def crossed(threshold: float) -> bool:
             at = max(threshold, LOWEST)
@@ -73,4 +80,11 @@ class Curve:
         thresholds = np.maximum(near, LOWEST)
         fmr, fnmr = self.fmr(thresholds), self.fnmr(thresholds)
         gaps = np.abs(fmr - fnmr)
-        return float(((fmr + fnmr) / 2)[gaps <= gaps.min() + _ROUNDING].min())
+        best = np.where(gaps <= gaps.min() + _ROUNDING, fmr + fnmr, np.inf).argmin()
+        return float(self.attained(thresholds[best]))
+
+    def points(self, x: str, y: str) -> dict[str, list[float]]:
+        """The distinct points at `CURVE_FMRS` and the EER, as the lists `x`, `y` and threshold."""
+        at = self.attained(np.append(self.threshold(CURVE_FMRS), self.eer_threshold()))
+        at = np.unique(at)[::-1]
+        return {x: self.fmr(at).tolist(), y: self.fnmr(at).tolist(), "threshold": at.tolist()}

@@ -1,7 +1,7 @@
 """`Metrics` and `error_rates`: the figures that sum up a set of scores."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -33,8 +33,8 @@ class Metrics:
 
     Attributes
     ----------
-    eer
-        The equal error rate.
+    eer, eer_threshold
+        The equal error rate, and the threshold that gives it.
     fnmr_at_fmr, gar_at_fmr
         The lowest FNMR with an FMR at or below each target, and 1 minus that. The keys are the
         targets written out, such as "0.0001".
@@ -48,11 +48,21 @@ class Metrics:
         The numbers of pairs. The failed ones are among the other two.
     failure_rate
         The share of all pairs that failed.
+    fnir_at_fpir, fpir_reached, threshold_at_fpir
+        Open-set identification, for the targets "0.1", "0.01" and "0.001". The FNIR is the share
+        of mated searches whose mate is below the threshold, and the FPIR is the share of the
+        others in which anybody reaches it. None if the scores don't form searches.
+    searches
+        How many searches were "mated", and how many "non_mated".
+    curves
+        Points to plot: "det" has the lists "fmr" and "fnmr", and "open_set" has "fpir" and "fnir".
+        Outside a study, each also has "threshold".
     notes
         Reasons to doubt a figure, such as too few impostors.
     """
 
     eer: float
+    eer_threshold: float
     fnmr_at_fmr: ByFmr
     gar_at_fmr: ByFmr
     fmr_reached: ByFmr
@@ -67,6 +77,11 @@ class Metrics:
     """The 95% intervals, or None if the scores had no subject ids."""
     cmc: Mapping[str, float] | None = None
     """By rank, the share of searches that find the right subject at that rank or better."""
+    fnir_at_fpir: ByFmr | None = None
+    fpir_reached: ByFmr | None = None
+    threshold_at_fpir: ByFmr | None = None
+    searches: Mapping[str, float] | None = None
+    curves: Mapping[str, Mapping[str, Sequence[float]]] = field(repr=False)
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -93,6 +108,8 @@ class Metrics:
         failed = round(sum(ranking.failed for ranking in rankings))
         return cls(
             eer=curve.eer(),
+            eer_threshold=curve.eer_threshold(),
+            curves={"det": curve.points("fmr", "fnmr")},
             fnmr_at_fmr=by_fmr(fmrs, fnmr),
             gar_at_fmr=by_fmr(fmrs, 1 - fnmr),
             fmr_reached=by_fmr(fmrs, curve.fmr(thresholds)),

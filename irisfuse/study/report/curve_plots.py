@@ -1,4 +1,4 @@
-"""DET, ROC and CMC curves, each the mean over the splits."""
+"""DET, ROC, CMC and open-set curves, each the mean over the splits."""
 
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from irisfuse.core.values import Floats
 from irisfuse.study.experiments.results import Study
-from irisfuse.study.experiments.trial import CURVE_FMRS
 from irisfuse.study.report.axes import add_legend, line_style, new_plot
 
 _FMR_TICKS = 10.0 ** np.arange(-7, 0)
@@ -17,8 +16,17 @@ _FNMR_TICKS = np.array([1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4,
 
 def det(study: Study, rows: Sequence[int]) -> Figure:
     """FNMR against FMR, both on the normal deviate scale."""
-    figure, axes = new_plot("FMR %", "FNMR %")
-    curves = list(_curves(study, rows))
+    return _trade_off(study, rows, "det", "FMR %", "FNMR %")
+
+
+def open_set(study: Study, rows: Sequence[int]) -> Figure:
+    """FNIR against FPIR, on the same scales."""
+    return _trade_off(study, rows, "open_set", "FPIR %", "FNIR %")
+
+
+def _trade_off(study: Study, rows: Sequence[int], kind: str, x: str, y: str) -> Figure:
+    figure, axes = new_plot(x, y)
+    curves = list(_curves(study, rows, kind))
     lines = [
         axes.plot(_deviates(fmr), _deviates(fnmr), **line_style(place))[0]
         for place, (fmr, fnmr) in enumerate(curves)
@@ -64,12 +72,12 @@ def cmc(study: Study, rows: Sequence[int]) -> Figure:
     return figure
 
 
-def _curves(study: Study, rows: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
-    """The FMRs and FNMRs to plot, starting at the rate of a single false match."""
+def _curves(
+    study: Study, rows: Sequence[int], kind: str = "det"
+) -> Iterator[tuple[Floats, Floats]]:
     for row in rows:
-        measured = CURVE_FMRS * study.results[row].impostor >= 1
-        fnmr = np.mean([trial.outcomes[row].fnmr_curve for trial in study.trials], axis=0)
-        yield CURVE_FMRS[measured], fnmr[measured]
+        across, up = study.results[row].curves[kind].values()
+        yield np.array(across), np.array(up)
 
 
 def _deviates(rates: Floats) -> Floats:

@@ -74,6 +74,9 @@ def _figures(
         if all(study.results[row].cmc for row in rows):
             caption = "CMC curves, with each subject's first sample enrolled."
             yield f"cmc-{number}", "Curves", caption, curve_plots.cmc(study, rows)
+        if all(study.results[row].searches for row in rows):
+            caption = "Open-set identification. Where a method misses no mate, it has no line."
+            yield f"open-set-{number}", "Curves", caption, curve_plots.open_set(study, rows)
         caption = "Genuine and impostor scores in the first split; higher is more alike."
         yield f"scores-{number}", "Scores", caption, score_plots.histograms(study, rows)
     fused: dict[tuple[int, ...], list[int]] = {}

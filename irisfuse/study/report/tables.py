@@ -37,6 +37,7 @@ def tables_of(study: Study) -> dict[str, Table]:
         "errors": error_table(study),
         "tests": _tests(study),
         "operation": _operation(study),
+        "open set": _open_set(study),
         "separation": _separation(study),
         "fusers": _fusers(study),
         "files": _files(study),
@@ -96,6 +97,27 @@ def _operation(study: Study) -> Table:
         f"As in use: each threshold is fixed on training subjects, and the rates are those that "
         f"it gives on test subjects{_over_splits(study)}. A fuser has a threshold for each "
         "pattern of missing sources.",
+        rows,
+    )
+
+
+def _open_set(study: Study) -> Table:
+    rows = []
+    for result in study.results:
+        if result.searches and result.fnir_at_fpir:
+            row, unmated = {"Method": result.name}, result.searches["non_mated"]
+            for key, fnir in result.fnir_at_fpir.items():
+                measured = float(key) * unmated >= 1
+                row[f"FNIR % at FPIR {percent(key)}"] = _number(
+                    100 * fnir if measured else None, ".2f"
+                )
+            rows.append(
+                row | {"Mated": f"{result.searches['mated']:,.0f}", "Non-mated": f"{unmated:,.0f}"}
+            )
+    return _table(
+        f"Open-set identification among the test subjects{_over_splits(study)}, with the numbers "
+        "of searches. An FPIR that is less than one search is left out. If every probe's subject "
+        "is enrolled, the non-mated searches are the same ones with the mate taken out.",
         rows,
     )
 
@@ -216,4 +238,5 @@ def _flat(result: Result) -> dict[str, Any]:
             ]
         for rate, value in result.at_training_threshold.get(key, {}).items():
             row[f"{rate}_at_training_threshold_for_{key}"] = value
-    return row | {"rank_1": result.cmc and result.cmc["1"]}
+    row["rank_1"] = result.cmc and result.cmc["1"]
+    return row | {f"fnir_at_{key}": fnir for key, fnir in (result.fnir_at_fpir or {}).items()}

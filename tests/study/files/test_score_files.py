@@ -1,3 +1,6 @@
+import gzip
+import tarfile
+
 import numpy as np
 import pytest
 
@@ -164,3 +167,54 @@ def test_ignored_columns_are_named(write):
     text = CLEAN.replace("\n", ",x,55\n").replace("x,55", "Sensor,quality", 1)
     notes = " ".join(metrics(write(text)).notes)
     assert "ignored: Sensor." in notes and "line 2 is not a number from 0 to 1" in notes
+
+
+@pytest.mark.parametrize("form", ["{0} {1} {3}", "{2} {0} {1}", "{0},{1},{2}"])
+def test_a_trial_list_labels_the_scores(write, form):
+    lines = [form.format(a, b, n, ["nontarget", "target"][n]) + "\n" for a, b, n, _ in TRIALS]
+    trials = write("".join(lines[::-1] + lines[:1]), "trials")
+    scores = "".join(f"{a} {b} {s}\n" for a, b, _, s in TRIALS)
+    found = metrics(write(scores + "x y 5\n"), trials=trials)
+    assert (found.genuine, found.impostor, found.eer) == (3, 2, pytest.approx(5 / 12))
+    assert metrics(write(scores.replace("a b 0.2\n", "")), trials=trials).failed == 1
+    for text, message in (
+        (scores.upper(), "no score for 5 of the 5"),
+        (scores + "a c 7\n", "line 6"),
+    ):
+        with pytest.raises(InputError, match=message):
+            metrics(write(text), trials=trials)
+    with pytest.raises(InputError, match="line 6: not a trial"):
+        metrics(write(scores), trials=write("".join(lines) + "a b maybe\n", "trials"))
+
+
+def test_a_packed_file_is_read_and_its_faults_bear_its_name(write, tmp_path):
+    def packed(*texts):
+        with tarfile.open(tmp_path / "dev.tar.gz", "w:gz") as archive:
+            for number, text in enumerate(texts):
+                archive.add(write(text), f"dev/{number}")
+        return tmp_path / "dev.tar.gz"
+
+    assert_right(metrics(packed(FORMS["four columns"])))
+    assert_right(metrics(write(gzip.compress(CLEAN.encode()), "dev.csv.gz")))
+    with pytest.raises(InputError, match=r"dev\.tar\.gz, line 5: the score 'x'"):
+        metrics(packed(CLEAN.replace("0.55", "x")))
+    with pytest.raises(InputError, match="several files"):
+        metrics(packed(CLEAN, CLEAN))
+    with pytest.raises(InputError, match="can't be unpacked"):
+        metrics(write(packed(CLEAN).read_bytes()[:150], "cut.tar.gz"))
+
+
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_the_eers_threshold_and_the_curves_are_on_the_files_scale(write, sign):
+    found = metrics(write(CLEAN.replace(",0.", f",{sign}0.")), distance=bool(sign))
+    assert (found.eer, found.eer_threshold) == (pytest.approx(1 / 12), float(f"{sign}0.5"))
+    points = list(zip(*found.curves["det"].values(), strict=True))
+    assert points[:2] == [(0, 1 / 3, float(f"{sign}0.75")), (1 / 6, 0, float(f"{sign}0.5"))]
+
+
+def test_open_set_searches_are_strangers_or_else_those_with_the_mate_taken_out(write):
+    found = metrics(write(CLEAN))
+    assert found.searches == {"mated": 3, "non_mated": 3}
+    assert (found.fnir_at_fpir["0.1"], found.threshold_at_fpir["0.1"]) == (1 / 3, 0.75)
+    found = metrics(write(CLEAN + "007,x,0.8\n7,x,0.1\nc,x,0.1\n"))
+    assert found.searches == {"mated": 3, "non_mated": 1} and found.fnir_at_fpir["0.1"] == 2 / 3
