@@ -11,7 +11,7 @@ from irisfuse.core.values import Code, IrisCode, Texture
 # The less detail an image has, the more its code is made by what all eyes share, such as the lids'
 # shadows. This power keeps the impostor scores of blurred images down with those of sharp ones.
 _CAUTION = 1.15
-_BITS_A_SLOPE = 4.4  # at which blurred strangers score as sharp ones do under `learned`
+_BITS_A_SLOPE = 4.8  # at which blurred strangers score as sharp ones do under `learned`
 
 
 def redundancy(code: IrisCode) -> float:
@@ -45,7 +45,8 @@ def within_texture(code: Code, texture: Texture) -> float:
     plain = slope_bits(texture)
     if not isinstance(code, IrisCode):
         return redundancy(plain)
-    most_bits = _BITS_A_SLOPE * plain.bits.size / redundancy(plain)
+    # The caution is taken once more, since the codes of a blurred iris also err together.
+    most_bits = _BITS_A_SLOPE * plain.bits.size / redundancy(plain) ** _CAUTION
     return max(redundancy(code), code.bits.size / most_bits)
 
 

@@ -17,7 +17,7 @@ _EDGE_STEPS = 4
 _ASIDE = np.abs(np.sin(turn(_RAYS) - np.arange(8)[:, None] * np.pi / 8))
 """(directions, rays): how far each ray points away from each of eight directions."""
 _RAYS_PER_DIRECTION = 10
-_SHARP_ENOUGH, _USUAL_EVENNESS, _STREAK_POWER = 0.48, 0.85, 1.35
+_SHARP_ENOUGH, _USUAL_EVENNESS, _STREAK_POWER = 0.48, 0.85, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class PupilEdge:
         shares = steepest / np.maximum(np.ptp(profiles, axis=1), 1)
         nearest = np.argsort(_ASIDE[:, self.rays], axis=1, kind="stable")[:, :_RAYS_PER_DIRECTION]
         ordered, count = np.sort(shares[nearest]), nearest.shape[1]
-        return np.asarray(ordered[:, count // 2] + ordered[:, (count - 1) // 2]) / 2
+        return np.asarray((ordered[:, count // 2] + ordered[:, (count - 1) // 2]) / 2)
 
     @property
     def streaks(self) -> float:
