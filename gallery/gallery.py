@@ -284,6 +284,7 @@ class Gallery:
         self,
         dataset: DatasetSource,
         *,
+        pattern: str | None = None,
         accept_poor: bool = False,
         workers: int | None = None,
         progress: Progress = silent,
@@ -296,7 +297,9 @@ class Gallery:
         Parameters
         ----------
         dataset
-            A folder, a CSV manifest or a `Dataset`.
+            A folder, a CSV manifest or a `Dataset`. Images whose side is unknown are skipped.
+        pattern
+            How a folder's paths tell their labels, as for `open_dataset`.
         accept_poor
             Store images even if they fail the quality checks.
         workers
@@ -304,7 +307,7 @@ class Gallery:
         progress
             Called with the task's name, the images done and their total.
         """
-        photos = open_dataset(dataset)
+        photos = open_dataset(dataset, pattern).with_known_sides()
         made = () if Store.exists(self.path, self._access) else self._create_default()
         shelves = self._shelves if self._shelves.keep else Shelves(keep=True)
         done = importing.import_dataset(

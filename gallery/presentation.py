@@ -87,7 +87,7 @@ def present(model: Model, images: list[tuple[Unit, ImageSource]], policy: Policy
 
     def encode(job: tuple[Unit, ImageSource]) -> tuple[Texture, Template] | UnusableImageError:
         try:
-            texture = model.pipeline.capture(job[1], f"{job[0]} eye's").texture
+            texture = model.pipeline.capture(job[1], f"{job[0]} eye's", job[0]).texture
         except UnusableImageError as error:
             return error
         return texture, model.pipeline.probe(texture, job[0])

@@ -129,8 +129,10 @@ def _encoded(
     """The sample, the reason why there is none, or the key of an image that is enrolled."""
     name, photo, known = job
     with suppress(InputError):
-        if known and (key := (photo.unit, digest_of(read_image(photo.file)))) in known:
-            return name, photo, key
+        if known:
+            key = photo.unit, digest_of(read_image(photo.file, unit=photo.unit))
+            if key in known:
+                return name, photo, key
     try:
         return name, photo, prepare(model, photo.unit, photo.file, accept_poor, keep_image)
     except (InputError, UnusableImageError, ModelError) as error:

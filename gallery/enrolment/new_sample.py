@@ -77,7 +77,7 @@ def prepare(
     """Reads, checks and encodes. Raises `InputError` or `UnusableImageError`."""
     if unit not in supported_units(model):
         raise ModelError(f"The gallery's model was not trained on {unit} eyes.")
-    capture = model.pipeline.capture(image, f"{unit} eye's")
+    capture = model.pipeline.capture(image, f"{unit} eye's", unit)
     fault = complaint(measures(capture))
     if fault and not accept_poor:
         raise PoorImageError(fault, capture.source)

@@ -7,6 +7,7 @@ import click
 
 from irisfuse.cli import ERROR, gallery_options, options
 from irisfuse.cli.output import progress_bars, say, say_json, say_table, warn
+from irisfuse.cli.scores import understood
 from irisfuse.core.errors import InputError, ModelError, PluginError
 from irisfuse.core.values import UNITS, Unit
 from irisfuse.gallery import Gallery
@@ -15,6 +16,7 @@ from irisfuse.gallery.enrolment.duplicates import Duplicate, false_alarm_rate
 
 @click.command("import")
 @click.argument("dataset", type=options.PATH)
+@options.pattern
 @gallery_options.accept_poor
 @gallery_options.workers
 @gallery_options.gallery
@@ -23,15 +25,17 @@ from irisfuse.gallery.enrolment.duplicates import Duplicate, false_alarm_rate
 def import_dataset(
     ctx: click.Context,
     dataset: Path,
+    pattern: str | None,
     accept_poor: bool,
     workers: int | None,
     gallery: Gallery,
     as_json: bool,
 ) -> None:
     """Enrol a folder or a CSV of images. Run it again to resume."""
+    listed = understood(dataset, pattern)
     with progress_bars() as progress:
         done = gallery.import_dataset(
-            dataset, accept_poor=accept_poor, workers=workers, progress=progress
+            listed, accept_poor=accept_poor, workers=workers, progress=progress
         )
     failure = f"{dataset}: no image could be enrolled."
     failed = not (done.stored or done.already_enrolled or done.removed)
