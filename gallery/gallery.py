@@ -11,16 +11,16 @@ from typing import Self
 from irisfuse.core.errors import GalleryError, InputError, NoGalleryError
 from irisfuse.core.model import Model
 from irisfuse.core.model_file import default_model
-from irisfuse.core.runtime.parallel import Progress, ordered_map, silent
+from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import Unit
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.gallery import identification, log, subjects, verification
-from irisfuse.gallery.enrolment import duplicates, enrolling, importing, transaction
+from irisfuse.gallery.capture.sources import Images, Sources
+from irisfuse.gallery.enrolment import bursts, duplicates, enrolling, importing, transaction
 from irisfuse.gallery.enrolment.duplicates import Duplicate
 from irisfuse.gallery.enrolment.new_sample import prepare
 from irisfuse.gallery.forks import no_fork
 from irisfuse.gallery.log import LogEntry, logging_failure
-from irisfuse.gallery.presentation import Images, labelled
 from irisfuse.gallery.rules import Policy, Retention, Rules
 from irisfuse.gallery.shelves import Shelves
 from irisfuse.gallery.store import (
@@ -163,18 +163,28 @@ class Gallery:
         left: Images = None,
         right: Images = None,
         *,
+        both: Images = None,
+        record: Images = None,
         force: bool = False,
         accept_poor: bool = False,
         until: date | str | None = None,
     ) -> enrolling.Enrolment:
-        """Store all the images' templates or none, for a new subject or an enrolled one.
+        """Store a person's eyes, for a new subject or an enrolled one.
+
+        It stores every good image of a list and the best frames of a stream, and its `notes` say
+        which were left out. After an error nothing is stored.
 
         Parameters
         ----------
         subject
             The person's id.
         left, right
-            The person's own eyes: each a path or an array, or a list of them.
+            The person's own eyes. Each is an image as `read_image` takes it, a list of images, or
+            a stream: a video, a file of several pages, or any other iterable of frames.
+        both
+            The same, with both eyes in each frame. The person's right eye is on the image's left.
+        record
+            A standard iris record that names its eyes, or a list of them.
         force
             Store the images even if the identity checks object.
         accept_poor
@@ -190,30 +200,37 @@ class Gallery:
             If an image doesn't match the subject's others, one eye is given as both left and
             right, or a first image of one eye comes without an image of the enrolled eye.
         UnusableImageError
-            If an image has no usable iris, or (`PoorImageError`) is too poor to enrol.
+            If no image of an eye that was given is usable, or (`PoorImageError`) good enough.
         """
-        name, images = normalised(subject), labelled(left, right)
+        name, sources = normalised(subject), Sources(left, right, both, record)
         last_day = as_date(until)
-        with logging_failure(self.path, self._access, "enroll", name):
+        with sources, logging_failure(self.path, self._access, "enroll", name):
             try:
                 with Store.read(self.path, self._access) as store:
                     keep = store.settings.retention().keep_images
                     exists, model = True, store.settings.model()
             except NoGalleryError:
                 exists, model, keep = False, default_model(), False
-            new = list(ordered_map(lambda job: prepare(model, *job, accept_poor, keep), images))
+            images, notes = bursts.chosen(model, sources, accept_poor, keep)
+            new = list(images)
             if not exists and not force:  # so that a refusal leaves no file behind
                 transaction.refuse_doubtful(transaction.screened(model, name, new, [], "strict"))
             made = () if exists else self._create_default()
             with Store.open(self.path, self._access) as store:
                 stored, keeps = store.settings.model(), store.settings.retention().keep_images
                 if stored is not model or keeps != keep:  # another process has come between
-                    new = [prepare(stored, *job, accept_poor, keeps) for job in images]
+                    new = [prepare(stored, s.unit, images[s], accept_poor, keeps) for s in new]
                 done = enrolling.enroll(store, stored, self._shelves, name, new, force, last_day)
-        return replace(done, notes=done.notes + made)
+        return replace(done, notes=(*notes, *done.notes, *made))
 
     def verify(
-        self, subject: str, left: Images = None, right: Images = None
+        self,
+        subject: str,
+        left: Images = None,
+        right: Images = None,
+        *,
+        both: Images = None,
+        record: Images = None,
     ) -> verification.Verification:
         """Decide whether the eyes are the subject's.
 
@@ -221,8 +238,8 @@ class Gallery:
         ----------
         subject
             The id that the person claims.
-        left, right
-            The person's own eyes: each a path or an array, or a list of them.
+        left, right, both, record
+            The person's eyes, as for `enroll`. A stream is read only until a frame matches.
 
         Returns
         -------
@@ -236,18 +253,21 @@ class Gallery:
         UnusableImageError
             If the images leave too few usable eyes to decide on.
         """
-        name, images = normalised(subject), labelled(left, right)
+        name, sources = normalised(subject), Sources(left, right, both, record)
         with (
+            sources,
             logging_failure(self.path, self._access, "verify", name),
             Store.open(self.path, self._access) as store,
         ):
-            return verification.verify(store, name, images)
+            return verification.verify(store, name, sources)
 
     def identify(
         self,
         left: Images = None,
         right: Images = None,
         *,
+        both: Images = None,
+        record: Images = None,
         top: int = identification.DEFAULT_TOP,
         staged: bool = False,
     ) -> identification.Identification:
@@ -255,8 +275,9 @@ class Gallery:
 
         Parameters
         ----------
-        left, right
-            The person's own eyes: each a path or an array, or a list of them.
+        left, right, both, record
+            The person's eyes, as for `enroll`. A stream is read to its end, and its best frames
+            are searched with.
         top
             How many candidates to list.
         staged
@@ -273,12 +294,14 @@ class Gallery:
         UnusableImageError
             If the images leave too few usable eyes to decide on.
         """
-        images, shelves = labelled(left, right), self._sketches if staged else self._shelves
+        sources = Sources(left, right, both, record)
+        shelves = self._sketches if staged else self._shelves
         with (
+            sources,
             logging_failure(self.path, self._access, "identify"),
             Store.open(self.path, self._access) as store,
         ):
-            return identification.identify(store, shelves, images, top)
+            return identification.identify(store, shelves, sources, top)
 
     def import_dataset(
         self,
@@ -435,7 +458,9 @@ class Gallery:
         with Store.open(self.path, self._access) as store:
             return purging.purge(store, dry_run)
 
-    def export(self, subject: str, out: str | os.PathLike[str]) -> list[Path]:
+    def export(
+        self, subject: str, out: str | os.PathLike[str], *, records: bool = False
+    ) -> list[Path]:
         """Write all that is held about one person, in words and as JSON, and list the files.
 
         Parameters
@@ -444,9 +469,11 @@ class Gallery:
             The person's id.
         out
             A new or empty folder. The files are not encrypted.
+        records
+            Write each kept image as an ISO/IEC 19794-6:2011 record too.
         """
         with Store.open(self.path, self._access) as store:
-            return exporting.export(store, normalised(subject), Path(out))
+            return exporting.export(store, normalised(subject), Path(out), records)
 
     def upgrade(
         self,

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from irisfuse.core.errors import InputError
 from irisfuse.core.fusion.decision import UnitResult
-from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.model import Model
 from irisfuse.core.values import Unit
-from irisfuse.gallery.presentation import SWAPPED, Probes, present
+from irisfuse.gallery.capture.sources import Sources
+from irisfuse.gallery.presentation import SWAPPED, Probes, present, present_best
 from irisfuse.gallery.ranking import RankedSubjects, rank
 from irisfuse.gallery.rules import Rules
 from irisfuse.gallery.shelves import Shelves, banks
@@ -48,14 +48,15 @@ class Identification:
         return self.match
 
 
-def identify(
-    store: Store, shelves: Shelves, images: list[tuple[Unit, ImageSource]], top: int
-) -> Identification:
+def identify(store: Store, shelves: Shelves, sources: Sources, top: int) -> Identification:
     """Ranks everybody, then decides on the best as `verify` does, from the file as it now is."""
     if top < 1:
         raise InputError(f"At least one candidate must be asked for; got {top}.")
     (model, stamps), rules = deflated_model(store), store.settings.rules()
-    shown = present(model, images, rules.policy)
+    if (stills := sources.stills(model.pipeline)) is None:
+        shown = present_best(model, sources.moments(model.pipeline), rules.policy)
+    else:
+        shown = present(model, stills, rules.policy)
     ranked = rank(store, model, shelves, shown.probes, rules.policy)
     fmr = rules.fmr_among(ranked.searched)
     while True:
@@ -76,7 +77,7 @@ def identify(
                     store.subjects.note_match(matches[0])
                 store.inflation.put(stamps, model.inflation)
                 break
-    notes = shown.notes
+    notes = shown.left_out.notes
     if len(matches) > 1:
         notes.append("More than one subject matches. See `gallery duplicates`.")
     if swapped:

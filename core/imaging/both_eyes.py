@@ -68,6 +68,13 @@ def split_eyes(source: ImageSource, pipeline: Pipeline) -> dict[Unit, Frame]:
     )
 
 
+def usual_halves(frame: Frame) -> list[Frame]:
+    """The parts that the fixed cuts give, if the frame is wide enough to be one of two eyes."""
+    height, width = frame.image.shape
+    columns = [round(share * width) for share in _CUTS if width >= max(_MIN_ASPECT * height, 4)]
+    return [part for column in columns for part in _cut(frame, column).values()]
+
+
 def _cut(frame: Frame, column: int) -> dict[Unit, Frame]:
     sides: dict[Unit, slice] = {"left": slice(column, None), "right": slice(column)}
     return {

@@ -25,6 +25,7 @@ MAX_PIXELS_IN_ALL = 4_000_000_000
 RECORD_SUFFIXES = frozenset(
     [".an2", ".der", ".eft", ".iir", ".iso", ".iso2005", ".iso2011", ".nist"]
 )
+VIDEO_SUFFIXES = frozenset([".avi", ".mkv", ".mov", ".mp4", ".webm"])
 SUFFIXES = RECORD_SUFFIXES.union(
     [
         ".bmp",

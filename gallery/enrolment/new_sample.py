@@ -11,6 +11,7 @@ from irisfuse.core.errors import ModelError, PoorImageError
 from irisfuse.core.imaging.images import ImageSource
 from irisfuse.core.matching.bank import Bank
 from irisfuse.core.model import Model
+from irisfuse.core.pipeline import Capture
 from irisfuse.core.quality.enrolment_limits import complaint, measures
 from irisfuse.core.template import Template
 from irisfuse.core.values import Floats, Grey, Texture, Unit
@@ -75,12 +76,19 @@ def prepare(
     model: Model, unit: Unit, image: ImageSource, accept_poor: bool, keep_image: bool = False
 ) -> NewSample:
     """Reads, checks and encodes. Raises `InputError` or `UnusableImageError`."""
-    if unit not in supported_units(model):
-        raise ModelError(f"The gallery's model was not trained on {unit} eyes.")
     capture = model.pipeline.capture(image, f"{unit} eye's", unit)
     fault = complaint(measures(capture))
     if fault and not accept_poor:
         raise PoorImageError(fault, capture.source)
+    return sample_of(model, unit, capture, fault, keep_image)
+
+
+def sample_of(
+    model: Model, unit: Unit, capture: Capture, fault: str | None, keep_image: bool
+) -> NewSample:
+    """Encodes a capture. `fault` is the complaint about its quality."""
+    if unit not in supported_units(model):
+        raise ModelError(f"The gallery's model was not trained on {unit} eyes.")
     texture, visible = capture.texture, capture.quality.visible
     probes, crop = _probes(model, texture, unit), cropped(capture) if keep_image else None
     return NewSample(

@@ -8,11 +8,12 @@ from typing import Any
 from irisfuse.core.errors import InputError, WriteError
 from irisfuse.core.writing import write_file
 from irisfuse.gallery import log
+from irisfuse.gallery.enrolment.crops import pixels_of
 from irisfuse.gallery.log import shown_time
 from irisfuse.gallery.store import Store, StoredSubject
 
 
-def export(store: Store, name: str, folder: Path) -> list[Path]:
+def export(store: Store, name: str, folder: Path, records: bool) -> list[Path]:
     """Logs the export, and then writes its files into an empty folder: all of them, or none."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(
@@ -22,6 +23,8 @@ def export(store: Store, name: str, folder: Path) -> list[Path]:
         subject = store.subjects.named(name)
         store.log.add("export", subject.key)
         record, files = _gathered(store, subject)
+        if records:
+            files |= _iso_records(name, record["samples"], files)
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -77,6 +80,24 @@ def _gathered(store: Store, subject: StoredSubject) -> tuple[dict[str, Any], dic
         ],
     }
     return record, files
+
+
+def _iso_records(
+    name: str, samples: list[dict[str, Any]], files: Mapping[str, bytes]
+) -> dict[str, bytes]:
+    """A standard record of each kept image, named as the image is."""
+    from irisfuse.core.imaging.records.writing import iso_record  # `verify` need not load it
+
+    kept = {sample["image"]: sample["unit"] for sample in samples if sample["image"]}
+    if not kept:
+        raise InputError(
+            f"No image of {name!r} is kept, so there is none to write as a record. Export without "
+            "records."
+        )
+    return {
+        f"{Path(file).stem}.iso": iso_record([(unit, pixels_of(files[file]))])
+        for file, unit in kept.items()
+    }
 
 
 def _described(record: Mapping[str, Any]) -> Iterator[str]:

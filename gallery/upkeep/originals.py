@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.imaging.images import SUFFIXES, Frame, read_frames
+from irisfuse.core.imaging.images import SUFFIXES, VIDEO_SUFFIXES, Frame, read_frames
 from irisfuse.core.runtime.parallel import Progress, ordered_map
 from irisfuse.datasets import open_dataset
 from irisfuse.gallery.enrolment.new_sample import digest_of
@@ -17,7 +17,8 @@ def files_by_digest(source: Path, workers: int | None, progress: Progress) -> di
     if source.is_dir():
         folders = os.walk(source, followlinks=True)
         found = (Path(folder, name) for folder, _, names in folders for name in names)
-        files = [file for file in found if file.suffix.lower() in SUFFIXES and file.is_file()]
+        suffixes = SUFFIXES | VIDEO_SUFFIXES
+        files = [file for file in found if file.suffix.lower() in suffixes and file.is_file()]
     else:
         files = [photo.file for photo in open_dataset(source).photos]
     if not files:
@@ -40,6 +41,10 @@ def _indexed(file: Path) -> dict[bytes, Path]:
 
 
 def _frames(file: Path) -> Iterator[Frame]:
-    """A file that can't be read is nobody's image."""
+    """Each frame, and each eye in a frame of both. A file that can't be read gives none."""
+    from irisfuse.core.imaging.both_eyes import usual_halves  # `verify` need not load it
+
     with suppress(InputError):
-        yield from read_frames(file)
+        for frame in read_frames(file):
+            yield frame
+            yield from usual_halves(frame)

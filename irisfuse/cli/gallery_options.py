@@ -107,16 +107,22 @@ def _at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-left, right = (
-    click.option(
-        f"--{unit}",
-        type=PATH,
-        multiple=True,
-        metavar="IMAGE",
-        help=f"The person's own {unit} eye. May be repeated.",
-    )
-    for unit in ("left", "right")
-)
+def eyes(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the four options that give a person's eyes."""
+    for name, metavar, meaning in (
+        ("record", "FILE", "A standard iris record that names its eyes."),
+        ("both", "IMAGE", "An image or video of both eyes, with the person's right on its left."),
+        ("right", "IMAGE", "An image or video of the person's own right eye."),
+        ("left", "IMAGE", "An image or video of the person's own left eye."),
+    ):
+        described = f"{meaning} May be repeated."
+        option = click.option(
+            f"--{name}", type=PATH, multiple=True, metavar=metavar, help=described
+        )
+        command = option(command)
+    return command
+
+
 accept_poor = click.option(
     "--accept-poor", is_flag=True, help="Store images that fail the quality checks."
 )

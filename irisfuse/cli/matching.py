@@ -17,8 +17,7 @@ Paths = tuple[Path, ...]
 
 @click.command()
 @click.argument("subject")
-@gallery_options.left
-@gallery_options.right
+@gallery_options.eyes
 @click.option(
     "--force",
     is_flag=True,
@@ -33,6 +32,8 @@ def enroll(
     subject: str,
     left: Paths,
     right: Paths,
+    both: Paths,
+    record: Paths,
     force: bool,
     accept_poor: bool,
     until: str | None,
@@ -40,7 +41,16 @@ def enroll(
     as_json: bool,
 ) -> None:
     """Store a subject's eyes, or add samples to an enrolled subject. Makes the gallery if new."""
-    done = gallery.enroll(subject, left, right, force=force, accept_poor=accept_poor, until=until)
+    done = gallery.enroll(
+        subject,
+        left,
+        right,
+        both=both,
+        record=record,
+        force=force,
+        accept_poor=accept_poor,
+        until=until,
+    )
     if as_json:
         say_json(asdict(done))
     elif done.created:
@@ -56,16 +66,22 @@ def enroll(
 
 @click.command()
 @click.argument("subject")
-@gallery_options.left
-@gallery_options.right
+@gallery_options.eyes
 @gallery_options.gallery
 @options.as_json
 @click.pass_context
 def verify(
-    ctx: click.Context, subject: str, left: Paths, right: Paths, gallery: Gallery, as_json: bool
+    ctx: click.Context,
+    subject: str,
+    left: Paths,
+    right: Paths,
+    both: Paths,
+    record: Paths,
+    gallery: Gallery,
+    as_json: bool,
 ) -> None:
     """Check that eyes belong to a subject. Exits 0 only for a match."""
-    decision = gallery.verify(subject, left, right)
+    decision = gallery.verify(subject, left, right, both=both, record=record)
     if as_json:
         say_json(asdict(decision))
     else:
@@ -82,8 +98,7 @@ def verify(
 
 
 @click.command()
-@gallery_options.left
-@gallery_options.right
+@gallery_options.eyes
 @click.option(
     "--top",
     type=click.IntRange(min=1),
@@ -103,13 +118,15 @@ def identify(
     ctx: click.Context,
     left: Paths,
     right: Paths,
+    both: Paths,
+    record: Paths,
     top: int,
     staged: bool,
     gallery: Gallery,
     as_json: bool,
 ) -> None:
     """Search the gallery for the owner of eyes. Exits 0 only for a match."""
-    found = gallery.identify(left, right, top=top, staged=staged)
+    found = gallery.identify(left, right, both=both, record=record, top=top, staged=staged)
     if as_json:
         say_json(asdict(found))
     else:

@@ -16,11 +16,14 @@ from irisfuse.gallery.subjects import as_date
 @click.option(
     "--out", type=options.PATH, required=True, metavar="DIR", help="A new or empty folder."
 )
+@click.option(
+    "--records", is_flag=True, help="Write kept images as ISO/IEC 19794-6:2011 records too."
+)
 @gallery_options.gallery
 @options.as_json
-def export(subject: str, out: Path, gallery: Gallery, as_json: bool) -> None:
+def export(subject: str, out: Path, records: bool, gallery: Gallery, as_json: bool) -> None:
     """Write all that is held about one person, in readable form."""
-    files = gallery.export(subject, out)
+    files = gallery.export(subject, out, records=records)
     if as_json:
         say_json({"subject": subject, "files": list(map(str, files))})
     else:
