@@ -32,6 +32,8 @@ class Photo:
     """If not, the subject is taken to have one eye, which is compared as a left one."""
     split: str | None = None
     """What a manifest's `split` column says, such as "train" or "test"."""
+    columns: tuple[tuple[str, str], ...] = ()
+    """The name and the cell of each of a manifest's further columns, such as the sensor."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Dataset:
         The path of each image file that was left out, with the reason.
     reading
         For a folder, a few sentences that say how its paths were understood. For a manifest, which
-        of its columns were ignored.
+        of its columns only a study can use.
     """
 
     name: str

@@ -10,7 +10,7 @@ from irisfuse.core.tables import read_table
 from irisfuse.datasets.dataset import UNIT_NAMES, Dataset, Photo, check_sides, photos_in
 
 _REQUIRED = ("path", "subject", "unit")
-_OPTIONAL = ("sample", "session", "split")
+_KNOWN = ("", *_REQUIRED, "sample", "session", "split")
 
 
 def read_manifest(file: Path) -> Dataset:
@@ -26,8 +26,10 @@ def read_manifest(file: Path) -> Dataset:
     if not photos:
         raise InputError(f"{file}: no images are listed below the header.")
     check_sides(list(photos.values()), file)
-    ignored = [name for name in columns if name not in ("", *_REQUIRED, *_OPTIONAL)]
-    reading = [f"{file.name}: these columns were ignored: {', '.join(ignored)}."] * bool(ignored)
+    ignored = [name for name in columns if name not in _KNOWN]
+    reading = [
+        f"{file.name}: these columns are ignored, but for `study --by`: {', '.join(ignored)}."
+    ] * bool(ignored)
     reading += [f"{file.name}: only a study heeds its split column."] * ("split" in columns)
     return Dataset(file.stem, tuple(photos.values()), reading=" ".join(reading))
 
@@ -48,4 +50,5 @@ def _photos(row: dict[str, str], file: Path, line: int) -> list[Photo]:
         unicodedata.normalize("NFC", row.get(key, "")) for key in ("subject", "sample", "session")
     )
     photos = photos_in(row["path"], image, subject, unit, sample or None, session or None)
-    return [replace(photo, split=row.get("split") or None) for photo in photos]
+    further = tuple(cell for cell in row.items() if cell[0] not in _KNOWN)
+    return [replace(photo, split=row.get("split") or None, columns=further) for photo in photos]
