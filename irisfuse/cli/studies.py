@@ -41,6 +41,15 @@ _export = click.option(
 )
 @_out
 @options.pattern
+@click.option(
+    "--train", type=options.PATH, help="Another data set to train on. All of DATASET is tested."
+)
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="NAME",
+    help="Give the errors by a measure, such as dilation, or a manifest's column. May be repeated.",
+)
 @click.option("--seed", type=click.IntRange(0), help="In place of the protocol's.")
 @click.option(
     "--different-sessions",
@@ -65,6 +74,8 @@ def study(dataset: Path, out: Path, pattern: str | None, as_json: bool, **settin
     from irisfuse.study.image_study import run_study
 
     source = understood(dataset, pattern)
+    if settings["train"]:
+        settings["train"] = understood(settings["train"], None)
     with progress_bars() as progress:
         found = run_study(source, out=out, progress=progress, **settings)
     _show(found, out, as_json)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from irisfuse.core.runtime.parallel import Progress, silent
+from irisfuse.core.tables import column_name
 from irisfuse.core.values import UNITS, Array, Bools
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.comparing.all_pairs import PairScorer
@@ -20,16 +21,19 @@ from irisfuse.study.experiments.bit_study import (
     reliability_map,
     sliced_scorers,
 )
+from irisfuse.study.experiments.conditions import Condition, check_names, reject_curves
 from irisfuse.study.experiments.experiment import Experiment
 from irisfuse.study.experiments.protocol import Protocol
 from irisfuse.study.experiments.results import Study, conclude, versions
-from irisfuse.study.experiments.splits import given_split, leading_split, random_splits
+from irisfuse.study.experiments.splits import across, given_split, leading_split, random_splits
 from irisfuse.study.experiments.trial import Judge, SplitOutcome
-from irisfuse.study.files.writing import output_folder
+from irisfuse.study.files.writing import output_folder, replacing
 from irisfuse.study.measures.bootstrap import subject_draws
 from irisfuse.study.measures.pairs import gathered
 from irisfuse.study.measures.rates import targets
 from irisfuse.study.report import write_report
+from irisfuse.study.report.image_table import image_table
+from irisfuse.study.report.tables import HEADLINE
 from irisfuse.study.report.worst_pairs import worst_pairs
 
 
@@ -39,6 +43,8 @@ def run_study(
     out: str | Path | None = None,
     *,
     pattern: str | None = None,
+    train: DatasetSource | None = None,
+    by: Sequence[str] = (),
     seed: int | None = None,
     different_sessions: bool | None = None,
     baseline: str | None = None,
@@ -64,6 +70,11 @@ def run_study(
         written.
     pattern
         How a folder's paths tell their labels, as for `open_dataset`.
+    train
+        Another data set, of other people, to train on. All of `dataset` is then tested.
+    by
+        Measures, such as "dilation", or columns of a manifest, to give the errors by. They are
+        added to the protocol's.
     seed, different_sessions, baseline
         If given, they replace the protocol's.
     cache
@@ -95,9 +106,11 @@ def run_study(
     if not isinstance(protocol, Protocol):
         both = {photo.unit for photo in data.photos} == set(UNITS)
         protocol = Protocol.open(protocol or ("multi-unit" if both else "selective-bits"))
+    if train is not None:
+        data = across(open_dataset(train), data)
     overrides = {"seed": seed, "different_sessions": different_sessions, "baseline": baseline}
     overrides = {key: value for key, value in overrides.items() if value is not None}
-    protocol = Protocol.parse(dict(protocol) | overrides, "study")
+    protocol = Protocol.parse(dict(protocol) | overrides | {"by": (*protocol.by, *by)}, "study")
     folder = None if out is None else Path(out)
     kept = folder / "cache" if folder and cache else None
     with working(workers, scheduler) as crew:
@@ -110,21 +123,34 @@ def _run(
     protocol, data, workers = experiment.protocol, experiment.whole, threads_of(experiment.workers)
     splits, notes = _splits(experiment)
     against = baselines({m.name: m.group for m in experiment.methods}, protocol.baseline)
+    by = list(dict.fromkeys(map(column_name, protocol.by)))
+    check_names(by, experiment.data.photos)
     setup = _setup(experiment, splits)
     if folder:
         output_folder(folder)
 
     draws = subject_draws(len(experiment.roster.subjects), protocol.seed)
     scores = folder / "scores" if folder and export else None
-    judge = Judge(experiment.roster, targets(protocol.fmr), draws, workers, scores)
+    tested = ~np.all(splits, axis=0)[experiment.roster.owners]
+    conditions = [
+        Condition.of(name, experiment.samples, experiment.captures[0], tested) for name in by
+    ]
+    judge = Judge(experiment.roster, targets(protocol.fmr), draws, workers, scores, conditions)
     fitted = [experiment.scorers(trains) for trains in splits]
     trials = [_trial(experiment, judge, fitted[at], splits, at) for at in range(len(splits))]
     sliced = sliced_scorers(fitted[0])
     bits = [_bits(scorer) for scorer in fitted[0]]
-    details = [
+    details: list[dict[str, Any]] = [
         {"group": method.group, "bits": sum(bits[source] for source in contender.sources)}
         for method, contender in zip(experiment.methods, experiment.contenders, strict=True)
     ]
+    for own, outcome in zip(details, trials[0].outcomes, strict=True):
+        if refusals := outcome.decisions.refusals(HEADLINE):
+            own["reject_curves"] = _reject_curves(experiment, outcome.contender.sources, *refusals)
+        elif by:
+            notes.append(
+                f"{outcome.contender.name} has no errors by {by[0]}: nobody trains its threshold."
+            )
     failures = {p.path: why for each in experiment.captures for p, why in each.failures.items()}
     study = conclude(
         f"{protocol.title} on {data.name}",
@@ -142,6 +168,8 @@ def _run(
         sources = [f"{u} {'+'.join(e.name for e in r.encoders)}" for u, r in experiment.sources]
         shown = worst_pairs(experiment, study) if images else []
         write_report(study, folder, sources, maps, shown, pdf)
+        with replacing(folder / "image-measures.csv") as file:
+            file.write(image_table(experiment.data.photos, experiment.captures[0]).encode())
     return study
 
 
@@ -179,6 +207,18 @@ def _trial(
 
     contenders = judge.fit(experiment.contenders, gathered(pairs(splits[at], "training")))
     return judge.test(contenders, pairs(~splits[at], "test"), first=at == 0)
+
+
+def _reject_curves(
+    experiment: Experiment, sources: Sequence[int], pairs: Array, refused: Bools
+) -> Mapping[str, Any]:
+    """One method's curves, by the measures of the eyes that it looks at."""
+    units = {experiment.sources[source][0] for source in sources}
+    samples = [
+        replace(sample, photos={u: photo for u, photo in sample.photos.items() if u in units})
+        for sample in experiment.samples
+    ]
+    return reject_curves(pairs, refused, samples, experiment.captures[sources[0]])
 
 
 def _bits(scorer: PairScorer) -> int:

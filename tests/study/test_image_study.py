@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import stat
@@ -156,8 +157,50 @@ def test_a_manifests_split_is_followed_and_other_columns_are_named(data, tmp_pat
     manifest.write_text(header + "".join(rows))
     study = run_study(manifest, Protocol())
     assert study.setup["training_subjects"] == [["002", "005"]]
-    assert study.results[0].genuine == 9 and "ignored: sensor." in study.setup["reading"]
+    assert study.results[0].genuine == 9 and "`study --by`: sensor." in study.setup["reading"]
     for other, message in ((",train", "'001' has images for both"), (",7", "not train or test")):
         manifest.write_text(header + "".join(rows).replace(",test", other, 1))
         with pytest.raises(InputError, match=message):
             run_study(manifest, Protocol())
+
+
+def test_one_set_trains_and_the_others_errors_are_given_by_a_column_and_a_measure(data, tmp_path):
+    left = data.where(lambda photo: photo.unit == "left")
+    training = left.where(lambda photo: int(photo.subject) > 4)
+    photos = [
+        replace(photo, columns=(("sensor", "=new" if photo.file.stem == "3" else "old"),))
+        for photo in left.photos
+        if int(photo.subject) <= 4
+    ]
+    photos[2] = replace(photos[2], file=tmp_path / "lost.png")
+    test, plan = (
+        Dataset("test", tuple(photos)),
+        {"train": training, "images": False, "cache": False},
+    )
+    (result,) = run_study(test, Protocol(by=["dilation"]), tmp_path, by=["Sensor"], **plan).results
+    found = {
+        tuple(g["classes"]): (
+            g["genuine"],
+            g["impostor"],
+            g["at_training_threshold"]["0.01"]["fnmr"],
+        )
+        for g in result.by["sensor"]
+    }
+    assert found == {
+        ("=new", "=new"): (0, 6, None),
+        ("=new", "old"): (8, 24, 0.25),
+        ("old", "old"): (4, 24, 0),
+    }
+    assert sum(g["genuine"] for g in result.by["dilation"] if "failed" in g["classes"]) == 2
+    curve = result.reject_curves["visible"]
+    assert (curve["rejected"][:2], curve["fnmr"][:2]) == ([0, 2 / 12], [2 / 12, 0])
+    rows = {
+        row["path"]: row
+        for row in csv.DictReader((tmp_path / "image-measures.csv").read_text().splitlines())
+    }
+    assert len(rows) == 30 and rows[photos[2].path]["failure"]
+    assert 0.1 < float(rows[photos[0].path]["dilation"]) < 0.8
+    with pytest.raises(InputError, match="Did you mean 'sensor'"):
+        run_study(test, Protocol(), by=["senser"])
+    with pytest.raises(InputError, match="in both the training set and the test set"):
+        run_study(left, Protocol(), train=training)

@@ -8,6 +8,7 @@ import inspect
 import sys
 import zipfile
 from collections.abc import Iterator
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -72,7 +73,7 @@ def _load(entry: Path) -> Captured | None:
         with entry.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             if "failure" in arrays:
                 return str(arrays["failure"])
-            return RawTexture(arrays["pixels"], arrays["packed_mask"], arrays["foreign"])
+            return RawTexture(*(arrays[field.name] for field in fields(RawTexture)))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return None
 

@@ -65,6 +65,7 @@ class Captures:
 def _capture(pipeline: Pipeline, eye: tuple[Path, Unit]) -> Captured:
     file, unit = eye
     try:
-        return RawTexture.of(pipeline.capture(file, unit=unit).texture)
+        capture = pipeline.capture(file, unit=unit)
+        return RawTexture.of(capture.texture, capture.quality)
     except (InputError, UnusableImageError) as error:
         return str(error).removeprefix(f"{file}: ")

@@ -1,12 +1,15 @@
 """A texture in the form in which studies keep it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Self
 
 import numpy as np
 
 from irisfuse.core.imaging.sheet import RubberSheet
+from irisfuse.core.quality.screening import Quality
 from irisfuse.core.values import Array, Foreign, Texture
+
+MEASURES = tuple(field.name for field in fields(Quality))
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +19,16 @@ class RawTexture:
     pixels: Array
     packed_mask: Array
     foreign: Array
+    measures: Array
+    """The image's `MEASURES`, if they were given."""
 
     @classmethod
-    def of(cls, texture: Texture) -> Self:
+    def of(cls, texture: Texture, quality: Quality | None = None) -> Self:
         """Packs `texture` without loss."""
         grey = texture.pixels.astype(np.uint8)
         pixels = grey if np.array_equal(grey, texture.pixels) else texture.pixels
-        return cls(pixels, np.packbits(texture.mask, axis=1), np.array(texture.foreign))
+        measures = np.array(astuple(quality) if quality else (), float)
+        return cls(pixels, np.packbits(texture.mask, axis=1), np.array(texture.foreign), measures)
 
     def corrected(self, sheet: RubberSheet) -> Texture:
         """The texture that a pipeline with this sheet captures."""

@@ -11,7 +11,7 @@ from irisfuse.core.extension.checked import broken
 from irisfuse.core.extension.contracts import ScoreFuser
 from irisfuse.core.fusion import Fusion
 from irisfuse.core.fusion.separation import FAILED
-from irisfuse.core.values import Array, Bools, Floats
+from irisfuse.core.values import Bools, Floats
 from irisfuse.study.experiments.thresholds import PatternThresholds
 from irisfuse.study.measures.curve import Curve
 from irisfuse.study.measures.pairs import Pairs
@@ -96,12 +96,10 @@ class Contender:
                 )
         return matches
 
-    def errors(self, pairs: Pairs, scored: Pairs) -> Array:
-        """Count the false matches and false non-matches at each threshold, as (targets, 2)."""
+    def decided(self, pairs: Pairs, scored: Pairs) -> Bools:
+        """The `matches` of what `scored` made of these pairs."""
         own = pairs.of_sources(self.sources) if self.fusion else scored
-        matches = self.matches(own.scores, scored.scores[:, 0])
-        wrong = (matches & ~scored.genuine, ~matches[:, scored.genuine])
-        return np.stack([np.count_nonzero(kind, axis=1) for kind in wrong], axis=1)
+        return self.matches(own.scores, scored.scores[:, 0])
 
     def timing(self, pairs: Pairs) -> dict[str, float]:
         """CPU time to fit, and to fuse one pair: by the fuser itself, and through its guard."""

@@ -114,6 +114,8 @@ class Protocol(Settings):
         In their place, one split in which so many of the first subjects train.
     baseline
         The method that the others are tested against. By default, the first.
+    by
+        Measures, such as "dilation", or columns of a manifest, to give the errors by.
     different_sessions
         Leave out pairs of images from one session.
     fmr
@@ -129,6 +131,7 @@ class Protocol(Settings):
     train_share: float = Field(0.3, ge=0, lt=1, description="Of the subjects, in each split")
     train_first: int | None = Field(None, ge=1, description="One split: the first subjects train")
     baseline: str | None = Field(None, description="What the other methods are tested against")
+    by: tuple[str, ...] = Field((), description="Measures or columns to give the errors by")
     different_sessions: bool = Field(False, description="Leave out pairs from one session")
     fmr: tuple[Annotated[float, Field(ge=0, lt=1)], ...] = Field((), description="More targets")
     seed: int = Field(0, ge=0)

@@ -12,6 +12,7 @@ import numpy as np
 from irisfuse.core.extension.contracts import Component
 from irisfuse.core.extension.registry import SCRIPT, registry
 from irisfuse.core.values import Floats
+from irisfuse.study.experiments.decisions import Decisions
 from irisfuse.study.experiments.trial import ContenderOutcome, SplitOutcome
 from irisfuse.study.measures import bootstrap
 from irisfuse.study.measures.curve import CURVE_FMRS
@@ -37,6 +38,12 @@ class Result(Metrics):
     at_training_threshold: Mapping[str, Mapping[str, float]]
     """By target FMR, the `fmr` and `fnmr` when the threshold is fixed on training subjects."""
     splits: Sequence[Mapping[str, Any]]
+    by: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    """For each name in the protocol's `by`, those rates for each two classes of images."""
+    reject_curves: Mapping[str, Mapping[str, Sequence[float]]] = field(
+        default_factory=dict, repr=False
+    )
+    """By measure, the `fnmr` in the first split once the worst genuine pairs are `rejected`."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +177,7 @@ def _result(
     if searches := mean["searches"]:
         drawn_curves = [o.fnir_curve for o in outcomes if o.fnir_curve is not None]
         mean["curves"]["open_set"] = _points("fpir", "fnir", drawn_curves, searches["non_mated"])
+    mean["by"] = Decisions.by_condition([outcome.decisions for outcome in outcomes])
     notes = scarcity(mean["impostor"], fmrs)
     return Result(name=outcomes[0].contender.name, splits=splits, notes=notes, **mean, **more)
 

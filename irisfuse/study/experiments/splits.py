@@ -1,6 +1,7 @@
 """Subjects divided into those that train and those that test."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,6 +25,24 @@ def random_splits(subjects: int, count: int, share: float, seed: int) -> list[Bo
 def leading_split(subjects: int, first: int) -> Bools:
     """Mark the `first` subjects for training, but never more than half of all."""
     return _checked(np.arange(subjects) < min(first, subjects // 2))
+
+
+def across(training: Dataset, test: Dataset) -> Dataset:
+    """Join two data sets into one that is split between them. They are taken to share nobody."""
+    if any(photo.split for photo in (*training.photos, *test.photos)):
+        raise InputError("Give either a data set to train on or a split column, and not both.")
+    if shared := {p.file.resolve() for p in training.photos} & {
+        p.file.resolve() for p in test.photos
+    }:
+        raise InputError(f"{min(shared)}: it is in both the training set and the test set.")
+    photos = [
+        replace(p, path=f"training: {p.path}", subject=f"training: {p.subject}", split="train")
+        for p in training.photos
+    ]
+    photos += [replace(photo, split="test") for photo in test.photos]
+    skipped = (*((f"training: {path}", why) for path, why in training.skipped), *test.skipped)
+    name = f"{test.name}, trained on {training.name}"
+    return Dataset(name, tuple(photos), skipped, f"{test.reading} {training.reading}".strip())
 
 
 def given_split(data: Dataset, subjects: Sequence[str]) -> Bools | None:

@@ -10,7 +10,9 @@ import numpy as np
 from irisfuse.core.errors import InputError
 from irisfuse.core.runtime.parallel import ordered_map
 from irisfuse.core.values import Array, Floats
+from irisfuse.study.experiments.conditions import Condition
 from irisfuse.study.experiments.contender import Contender
+from irisfuse.study.experiments.decisions import Decisions
 from irisfuse.study.experiments.thresholds import PatternThresholds
 from irisfuse.study.files.bob import BobWriter
 from irisfuse.study.files.writing import file_stem, replacing
@@ -31,6 +33,7 @@ class ContenderOutcome:
     metrics: Metrics
     at_training_threshold: Mapping[str, Mapping[str, float]]
     """By target FMR, the `fmr` and `fnmr` of the test pairs."""
+    decisions: Decisions
     replicates: Floats | None
     fnmr_curve: Floats
     """The FNMR at each of `CURVE_FMRS`."""
@@ -64,6 +67,7 @@ class Judge:
     workers: int | None
     export: Path | None
     """The folder to write the first split's scores to, if they are wanted."""
+    conditions: Sequence[Condition] = ()
 
     def fit(self, contenders: Sequence[Contender], training: Pairs) -> list[Contender]:
         """Fit each contender on the training pairs."""
@@ -76,19 +80,20 @@ class Judge:
 
         def scored(block: Pairs) -> tuple[Pairs, list[Pairs], list[Array]]:
             columns = [contender.scored(block) for contender in contenders]
-            counts = [c.errors(block, own) for c, own in zip(contenders, columns, strict=True)]
-            return block, columns, counts
+            matches = [c.decided(block, own) for c, own in zip(contenders, columns, strict=True)]
+            return block, columns, matches
 
         tallies, plotted = [Tally(self.roster) for _ in contenders], Reservoir(_PLOTTED_IMPOSTORS)
-        errors = [np.zeros((len(contender.thresholds), 2), int) for contender in contenders]
+        decisions = [Decisions(list(c.thresholds), self.conditions) for c in contenders]
         with ExitStack() as stack:
             writers = []
             for number, contender in enumerate(contenders, 1):
                 if self.export and first:
                     path = self.export / f"{file_stem(number, contender.name)}.csv"
                     writers.append(BobWriter(stack.enter_context(replacing(path)), self.roster))
-            for block, columns, counts in ordered_map(scored, blocks, self.workers):
-                errors = [so_far + more for so_far, more in zip(errors, counts, strict=True)]
+            for block, columns, matches in ordered_map(scored, blocks, self.workers):
+                for counted, column, own in zip(decisions, columns, matches, strict=True):
+                    counted.add(column, own)
                 if first:
                     plotted.add(block)
                 for tally, column in zip(tallies, columns, strict=True):
@@ -103,7 +108,7 @@ class Judge:
                 measurement = tallies[at].measure(self.fmrs, self.draws)
             except InputError as error:
                 raise InputError(f"{contenders[at].name}, on the test subjects: {error}") from error
-            return _outcome(contenders[at], measurement, errors[at], timings[at])
+            return _outcome(contenders[at], measurement, decisions[at], timings[at])
 
         return SplitOutcome(
             list(ordered_map(outcome, range(len(contenders)), self.workers)), sample
@@ -111,19 +116,16 @@ class Judge:
 
 
 def _outcome(
-    contender: Contender, found: Measurement, errors: Array, timing: Mapping[str, float]
+    contender: Contender, found: Measurement, decisions: Decisions, timing: Mapping[str, float]
 ) -> ContenderOutcome:
     curve, open_set, metrics = found.curve, found.open_set, found.metrics
     if contender.fusion and contender.fusion.saturates:
         metrics = replace(metrics, d_prime=None)  # It would measure the ceiling.
-    fixed = {
-        key: {"fmr": accepted / metrics.impostor, "fnmr": refused / metrics.genuine}
-        for key, (accepted, refused) in zip(contender.thresholds, errors.tolist(), strict=True)
-    }
     return ContenderOutcome(
         contender=replace(contender, patterns=PatternThresholds(contender.patterns.known)),
         metrics=metrics,
-        at_training_threshold=fixed,
+        at_training_threshold=decisions.rates(metrics.genuine, metrics.impostor),
+        decisions=decisions,
         replicates=found.replicates,
         fnmr_curve=curve.fnmr(curve.threshold(CURVE_FMRS)),
         fnir_curve=open_set.fnmr(open_set.threshold(CURVE_FMRS)) if open_set else None,

@@ -72,6 +72,18 @@ def cmc(study: Study, rows: Sequence[int]) -> Figure:
     return figure
 
 
+def reject(study: Study, rows: Sequence[int], measure: str) -> Figure:
+    """The FNMR against the share of the genuine pairs that a measure rejects."""
+    figure, axes = new_plot(f"Genuine pairs rejected by {measure}, %", "FNMR %")
+    lines = []
+    for place, row in enumerate(rows):
+        points = 100 * np.array(list(study.results[row].reject_curves[measure].values()))
+        lines += axes.plot(*points, **line_style(place))
+    axes.set(xlim=(0, None), ylim=(0, None))
+    add_legend(axes, lines, [study.results[row].name for row in rows])
+    return figure
+
+
 def _curves(
     study: Study, rows: Sequence[int], kind: str = "det"
 ) -> Iterator[tuple[Floats, Floats]]:

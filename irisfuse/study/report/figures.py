@@ -77,6 +77,15 @@ def _figures(
         if all(study.results[row].searches for row in rows):
             caption = "Open-set identification. Where a method misses no mate, it has no line."
             yield f"open-set-{number}", "Curves", caption, curve_plots.open_set(study, rows)
+        curves = [study.results[row].reject_curves for row in rows]
+        if all(curves) and any(points["fnmr"][0] for own in curves for points in own.values()):
+            for measure in curves[0]:
+                caption = (
+                    "Error against reject in the first split, at the threshold that the training "
+                    "subjects set for FMR 0.01%. A measure that foresees errors falls steeply."
+                )
+                drawn = curve_plots.reject(study, rows, measure)
+                yield f"reject-{measure}-{number}", "Quality", caption, drawn
         caption = "Genuine and impostor scores in the first split; higher is more alike."
         yield f"scores-{number}", "Scores", caption, score_plots.histograms(study, rows)
     fused: dict[tuple[int, ...], list[int]] = {}

@@ -37,6 +37,7 @@ def tables_of(study: Study) -> dict[str, Table]:
         "errors": error_table(study),
         "tests": _tests(study),
         "operation": _operation(study),
+        **{f"by {name}": _by(study, name) for r in study.results for name in r.by},
         "open set": _open_set(study),
         "separation": _separation(study),
         "fusers": _fusers(study),
@@ -97,6 +98,33 @@ def _operation(study: Study) -> Table:
         f"As in use: each threshold is fixed on training subjects, and the rates are those that "
         f"it gives on test subjects{_over_splits(study)}. A fuser has a threshold for each "
         "pattern of missing sources.",
+        rows,
+    )
+
+
+def _by(study: Study, name: str) -> Table:
+    rows = []
+    for result in study.results:
+        for group in result.by.get(name, ()):
+            rates = group["at_training_threshold"][HEADLINE]
+            fmr, fnmr = (
+                None if rates[key] is None else 100 * rates[key] for key in ("fmr", "fnmr")
+            )
+            rows.append(
+                {
+                    "Method": result.name,
+                    "One sample": group["classes"][0],
+                    "The other": group["classes"][1],
+                    "FNMR %": _number(fnmr, ".2f"),
+                    "Genuine": f"{group['genuine']:,}",
+                    "FMR %": _number(fmr, ".4f"),
+                    "Impostor": f"{group['impostor']:,}",
+                }
+            )
+    pooled = " The splits are pooled, so a pair may count in several." * (len(study.trials) > 1)
+    return _table(
+        f"Errors by {name}, at the threshold that the training subjects set for an FMR of "
+        f"{percent(HEADLINE)}.{pooled}",
         rows,
     )
 
