@@ -7,6 +7,7 @@ from irisfuse.gallery.store.encryption import KeySource
 from irisfuse.gallery.store.integrity import CheckReport, back_up, check
 from irisfuse.gallery.store.rekeying import rekey
 from irisfuse.gallery.store.store import Store
+from irisfuse.gallery.store.tables.attempts import Failures, Tally, digest_of
 from irisfuse.gallery.store.tables.blocks import BLOCK_SAMPLES, SPAN_SAMPLES, Batch, Stamps
 from irisfuse.gallery.store.tables.marks import id_mark, image_mark, moved_mark
 from irisfuse.gallery.store.tables.samples import SampleContent, StoredSample, StoredTemplate
@@ -19,6 +20,7 @@ __all__ = [
     "Batch",
     "CheckReport",
     "CorruptionError",
+    "Failures",
     "KeySource",
     "SampleContent",
     "Stamps",
@@ -26,8 +28,10 @@ __all__ = [
     "StoredSample",
     "StoredSubject",
     "StoredTemplate",
+    "Tally",
     "back_up",
     "check",
+    "digest_of",
     "id_mark",
     "image_mark",
     "is_encrypted",

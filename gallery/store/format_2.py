@@ -59,6 +59,11 @@ _TABLES = (
     """CREATE TABLE {}.removed (
         id INTEGER PRIMARY KEY, marks BLOB NOT NULL, checksum INTEGER NOT NULL
     )""",
+    """CREATE TABLE {}.attempts (
+        kind TEXT NOT NULL, key INTEGER NOT NULL, failures REAL NOT NULL, time REAL NOT NULL,
+        checksum INTEGER NOT NULL, PRIMARY KEY (kind, key)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX {}.attempts_by_time ON attempts (time)",
     """CREATE TABLE {}.log (
         id INTEGER PRIMARY KEY, time INTEGER NOT NULL, event TEXT NOT NULL, subject INTEGER,
         detail TEXT NOT NULL, actor TEXT, checksum INTEGER NOT NULL

@@ -148,6 +148,7 @@ def checked(db: Connection, examine: Callable[[Store], None]) -> CheckReport:
             store.blocks.stamps,
             store.duplicates.all,
             store.marks.all,
+            store.attempts.check,
             store.settings.retention,
             lambda: sum(1 for _ in store.log.newest_first()),
         ):

@@ -12,6 +12,7 @@ from irisfuse.core.errors import GalleryError, NoGalleryError
 from irisfuse.gallery.store import connection, migrations
 from irisfuse.gallery.store.access import Access
 from irisfuse.gallery.store.connection import Connection
+from irisfuse.gallery.store.tables.attempts import AttemptTable
 from irisfuse.gallery.store.tables.blocks import BlockTable
 from irisfuse.gallery.store.tables.duplicates import DuplicateTable
 from irisfuse.gallery.store.tables.images import ImageTable
@@ -41,6 +42,7 @@ class Store:
         self.inflation = InflationTable(db)
         self.images = ImageTable(db)
         self.marks = MarkTable(db)
+        self.attempts = AttemptTable(db)
         self.log = LogTable(db, self._access.actor_name())
 
     @staticmethod
@@ -170,6 +172,8 @@ class Store:
             for mark in marks if kept else [*marks, id_mark(subject.name)]:
                 self.marks.add(mark)
         self.samples.erase(subject, ids)
+        if not kept:
+            self.attempts.delete(("subject", subject.key))
         self.subjects.update(replace(subject, samples=kept))
 
     def note_move(self, ids: Collection[int]) -> None:
