@@ -1,0 +1,1 @@
+"""A gallery over HTTP, for doors and kiosks. It needs the extra `service`."""
