@@ -15,12 +15,14 @@ from irisfuse.core.runtime.parallel import Progress, silent
 from irisfuse.core.values import Unit
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.gallery import identification, log, subjects, verification
+from irisfuse.gallery.attempts import Attempts
 from irisfuse.gallery.capture.sources import Images, Sources
 from irisfuse.gallery.enrolment import bursts, duplicates, enrolling, importing, transaction
 from irisfuse.gallery.enrolment.duplicates import Duplicate
 from irisfuse.gallery.enrolment.new_sample import prepare
 from irisfuse.gallery.forks import no_fork
 from irisfuse.gallery.log import LogEntry, logging_failure
+from irisfuse.gallery.presentation import present, present_best
 from irisfuse.gallery.rules import Policy, Retention, Rules
 from irisfuse.gallery.shelves import Shelves
 from irisfuse.gallery.store import (
@@ -33,7 +35,7 @@ from irisfuse.gallery.store import (
     is_encrypted,
     rekey,
 )
-from irisfuse.gallery.strangers import refuse_shared_pattern
+from irisfuse.gallery.strangers import pattern_notes, refuse_shared_pattern
 from irisfuse.gallery.subjects import Removal, SampleSummary, SubjectSummary, as_date, normalised
 from irisfuse.gallery.upkeep import exporting, merging, purging, settling, upgrading
 
@@ -155,6 +157,11 @@ class Gallery:
     def encrypted(self) -> bool:
         """Whether the file is encrypted. This needs no key."""
         return is_encrypted(self.path)
+
+    @property
+    def attempts(self) -> Attempts:
+        """The failed attempts that the service limits. `verify` and `identify` don't count any."""
+        return Attempts(self.path, self._access)
 
     @no_fork
     def enroll(
@@ -302,6 +309,35 @@ class Gallery:
             Store.open(self.path, self._access) as store,
         ):
             return identification.identify(store, shelves, sources, top)
+
+    def retake_advice(
+        self,
+        left: Images = None,
+        right: Images = None,
+        *,
+        both: Images = None,
+        record: Images = None,
+    ) -> tuple[str, ...]:
+        """Say what is wrong with the images. Unlike a result's `notes`, this tells of no subject.
+
+        Parameters
+        ----------
+        left, right, both, record
+            The person's eyes, as for `enroll`.
+
+        Raises
+        ------
+        UnusableImageError
+            If the images leave too few usable eyes to decide on.
+        """
+        with Store.read(self.path, self._access) as store:
+            model, policy = store.settings.model(), store.settings.rules().policy
+        with Sources(left, right, both, record) as sources:
+            if (stills := sources.stills(model.pipeline)) is None:
+                shown = present_best(model, sources.moments(model.pipeline), policy)
+            else:
+                shown = present(model, stills, policy)
+        return (*shown.left_out.notes, *pattern_notes(model, shown.probes, match=False))
 
     def import_dataset(
         self,

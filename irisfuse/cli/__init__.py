@@ -25,6 +25,7 @@ COMMANDS = {
     "verify": ("matching", "Check that eyes belong to a subject."),
     "identify": ("matching", "Search the gallery for the owner of eyes."),
     "gallery": ("gallery", "Set up and look after a gallery."),
+    "serve": ("serve", "Serve the gallery to doors and kiosks over HTTP."),
     "compare": ("images", "Check that two images show the same eye."),
     "inspect": ("images", "Show what is found in images."),
     "score": ("scores", "Score every pair of images in a data set."),

@@ -26,7 +26,7 @@ def _gallery_path(ctx: click.Context, option: click.Parameter, path: str) -> str
     return path
 
 
-def gallery(command: Callable[..., None]) -> Callable[..., None]:
+def gallery(command: Callable[..., None], cache: bool = False) -> Callable[..., None]:
     """Adds the options that name a gallery, key and actor, and hands the command the `Gallery`."""
 
     @click.option(
@@ -57,8 +57,8 @@ def gallery(command: Callable[..., None]) -> Callable[..., None]:
         *arguments: Any, gallery: str, key_file: Path | None, actor: str | None, **options: Any
     ) -> None:
         asked = asked_key(Path(gallery), KeySource(file=key_file))
-        # A command searches once, so it streams the templates and keeps none.
-        opened = Gallery(gallery, cache=False, passphrase=asked, key_file=key_file, actor=actor)
+        # Most commands search once, so they stream the templates and keep none.
+        opened = Gallery(gallery, cache=cache, passphrase=asked, key_file=key_file, actor=actor)
         command(*arguments, gallery=opened, **options)
 
     return opening
