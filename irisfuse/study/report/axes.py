@@ -12,12 +12,17 @@ GENUINE, IMPOSTOR = "#0072b2", "#d55e00"
 _COLOURS = ("#000000", "#e69f00", "#56b4e9", "#009e73", "#0072b2", "#d55e00", "#cc79a7")
 _DASHES = ("solid", "dashed", "dotted")
 _LABEL_LENGTH = 34
+_WIDTH, _HEIGHT = 3.4, 2.7
+"""In inches: one column of a two-column paper, without the legend."""
+_LEGEND_ROW = 0.145
+_TWO_COLUMNS_UP_TO = 20
 
 
 def new_plot(x: str, y: str) -> tuple[Figure, Axes]:
-    """One pair of axes, with room for a legend at the right."""
-    figure = Figure(figsize=(6.4, 3.9))
-    axes = figure.add_axes((0.125, 0.12, 0.54, 0.84), xlabel=x, ylabel=y)
+    """One pair of axes, which `add_legend` puts in its place."""
+    figure = Figure(figsize=(_WIDTH, _HEIGHT))
+    axes = figure.add_subplot(xlabel=x, ylabel=y)
+    axes.tick_params(labelsize=7)
     axes.grid()
     return figure, axes
 
@@ -35,6 +40,12 @@ def short(name: str) -> str:
 
 
 def add_legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
-    """The legend of a `new_plot`."""
+    """Put the legend below a `new_plot`, which grows to hold it."""
     labels = [f" {short(name)}" for name in names]  # A leading _ would hide the entry.
-    axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=8)
+    columns = 2 if max(map(len, labels)) <= _TWO_COLUMNS_UP_TO else 1
+    below = _LEGEND_ROW * -(-len(labels) // columns) + 0.1
+    figure, height = axes.figure, _HEIGHT + below
+    assert isinstance(figure, Figure)
+    figure.set_figheight(height)
+    axes.set_position((0.18, (below + 0.42) / height, 0.78, (_HEIGHT - 0.5) / height))
+    figure.legend(handles, labels, loc="lower center", ncols=columns, fontsize=7, handlelength=2.6)

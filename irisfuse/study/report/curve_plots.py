@@ -97,4 +97,6 @@ def _deviates(rates: Floats) -> Floats:
 
 
 def _percents(rates: Floats) -> list[str]:
-    return [np.format_float_positional(100 * rate, precision=8, trim="-") for rate in rates]
+    return [
+        f"{100 * rate:.4g}" if rate > 5e-5 else f"1e{np.log10(100 * rate):.0f}" for rate in rates
+    ]

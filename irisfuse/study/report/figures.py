@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -33,8 +34,9 @@ def draw_figures(
     """Draw every figure that suits the study. The same study always gives the same bytes."""
     style = rc_context(
         {
-            "font.size": 9,
+            "font.size": 8,
             "axes.titlesize": 9,
+            "lines.linewidth": 1.1,
             "axes.spines.top": False,
             "axes.spines.right": False,
             "grid.alpha": 0.3,
@@ -114,5 +116,6 @@ def _families(study: Study) -> Iterator[list[int]]:
     """Group the methods that are drawn in the same figure."""
     for group in dict.fromkeys(result.group for result in study.results):
         rows = [row for row, result in enumerate(study.results) if result.group == group]
-        for start in range(0, len(rows), _METHODS_A_FIGURE):
-            yield rows[start : start + _METHODS_A_FIGURE]
+        size = ceil(len(rows) / ceil(len(rows) / _METHODS_A_FIGURE))
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size]
