@@ -50,6 +50,7 @@ _export = click.option(
     metavar="NAME",
     help="Give the errors by a measure, such as dilation, or a manifest's column. May be repeated.",
 )
+@click.option("--masks", type=options.PATH, help="A folder of true masks, to judge the segmenters.")
 @click.option("--seed", type=click.IntRange(0), help="In place of the protocol's.")
 @click.option(
     "--different-sessions",

@@ -14,6 +14,7 @@ from irisfuse.core.values import UNITS, Array, Bools
 from irisfuse.datasets import DatasetSource, open_dataset
 from irisfuse.study.comparing.all_pairs import PairScorer
 from irisfuse.study.comparing.cluster import threads_of, working
+from irisfuse.study.comparing.true_masks import against_masks
 from irisfuse.study.experiments.baselines import baselines
 from irisfuse.study.experiments.bit_study import (
     MAX_SAMPLES,
@@ -45,6 +46,7 @@ def run_study(
     pattern: str | None = None,
     train: DatasetSource | None = None,
     by: Sequence[str] = (),
+    masks: str | Path | None = None,
     seed: int | None = None,
     different_sessions: bool | None = None,
     baseline: str | None = None,
@@ -75,6 +77,8 @@ def run_study(
     by
         Measures, such as "dilation", or columns of a manifest, to give the errors by. They are
         added to the protocol's.
+    masks
+        A folder of true masks, white on the visible iris, to judge the segmenters against.
     seed, different_sessions, baseline
         If given, they replace the protocol's.
     cache
@@ -114,11 +118,17 @@ def run_study(
     folder = None if out is None else Path(out)
     kept = folder / "cache" if folder and cache else None
     with working(workers, scheduler) as crew:
-        return _run(Experiment(protocol, data, kept, crew, progress), folder, images, pdf, export)
+        experiment = Experiment(protocol, data, kept, crew, progress)
+        return _run(experiment, folder, masks, images, pdf, export)
 
 
 def _run(
-    experiment: Experiment, folder: Path | None, images: bool, pdf: bool, export: bool
+    experiment: Experiment,
+    folder: Path | None,
+    masks: str | Path | None,
+    images: bool,
+    pdf: bool,
+    export: bool,
 ) -> Study:
     protocol, data, workers = experiment.protocol, experiment.whole, threads_of(experiment.workers)
     splits, notes = _splits(experiment)
@@ -129,6 +139,12 @@ def _run(
     if folder:
         output_folder(folder)
 
+    judged = {}
+    if masks is not None:
+        photos, crew = experiment.data.photos, experiment.workers
+        judged = against_masks(
+            experiment.segmenters, photos, Path(masks), crew, experiment.progress
+        )
     draws = subject_draws(len(experiment.roster.subjects), protocol.seed)
     scores = folder / "scores" if folder and export else None
     tested = ~np.all(splits, axis=0)[experiment.roster.owners]
@@ -160,6 +176,7 @@ def _run(
         against,
         setup=setup,
         failures=failures,
+        segmentation=judged,
         skipped=dict(data.skipped),
         bit_studies=[_bit_study(experiment, scorer, ~splits[0]) for scorer in sliced.values()],
     )

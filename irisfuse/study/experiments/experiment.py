@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from irisfuse.core.errors import InputError
-from irisfuse.core.extension.contracts import Component, ScoreFuser
+from irisfuse.core.extension.contracts import Component, ScoreFuser, Segmenter
 from irisfuse.core.pipeline import Pipeline
 from irisfuse.core.recipe import Recipe
 from irisfuse.core.runtime.parallel import Progress, ordered_map
@@ -20,7 +20,7 @@ from irisfuse.study.comparing.captures import Captures
 from irisfuse.study.comparing.cluster import Workers, threads_of
 from irisfuse.study.comparing.samples import PhotoSample, samples_of
 from irisfuse.study.experiments.contender import Contender
-from irisfuse.study.experiments.protocol import Method, Protocol
+from irisfuse.study.experiments.protocol import Method, Protocol, label
 from irisfuse.study.measures.pairs import Pairs, Roster, numbered
 from irisfuse.study.training.fitting import fit_pipeline
 
@@ -118,6 +118,12 @@ class Experiment:
                 photo, reason = next(iter(made[at].failures.items()))
                 raise InputError(f"{self.data.name}: no image is usable. {photo.path}: {reason}")
         return [made[keys.index(key)] for key in keys]
+
+    @property
+    def segmenters(self) -> dict[str, Segmenter]:
+        """The methods' distinct segmenters, by name."""
+        chosen = [method.recipe.segmenter for method in self.methods]
+        return {label(choice, chosen): choice.build(Segmenter) for choice in chosen}
 
     def scorers(self, trains: Bools) -> list[PairScorer]:
         """Each source's scorer, fitted on the subjects that `trains` marks."""

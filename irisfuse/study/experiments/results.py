@@ -80,6 +80,8 @@ class Study:
         p-values are corrected for these comparisons alone.
     notes
         Reasons to doubt a figure, and how the input was read.
+    segmentation
+        Given true masks, each segmenter's `iou`, `nice1`, `nice2`, `failure_rate` and `images`.
     failures, skipped
         The images that gave no template or were left out, by path, with the reasons.
     """
@@ -98,6 +100,7 @@ class Study:
     failures: Mapping[str, str] = field(default_factory=dict)
     skipped: Mapping[str, str] = field(default_factory=dict)
     bit_studies: Sequence[Mapping[str, Any]] = ()
+    segmentation: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Result:
         return {result.name: result for result in self.results}[name]
@@ -216,6 +219,12 @@ def _notes(trials: Sequence[SplitOutcome], results: Sequence[Result]) -> list[st
         notes.append(
             "Some rates are 0. Resampling can't show errors that were never seen, so their "
             "intervals are too narrow: the data set is too easy or too small to bound them."
+        )
+    if any(o.contender.patterns.known for trial in trials for o in trial.outcomes):
+        notes.append(
+            "Pairs that lack a source get fused scores on another scale. The test curve, and the "
+            "paired tests on it, have one threshold for all pairs, which can make a fuser such as "
+            "plr look worse than it is. The rates in use have one for each pattern of sources."
         )
     fusions = {o.contender.name: o.contender.fusion for o in trials[0].outcomes}
     if capped := [name for name, fusion in fusions.items() if fusion and fusion.saturates]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from irisfuse.study.measures.rates import FMRS, by_fmr, percent, with_interval
 (HEADLINE,) = by_fmr(FMRS[-1:], [0])
 """The target at which both papers compare."""
 
+_HEADING_WIDTH = 9
+_ROWS_A_PAGE = 40
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -40,6 +43,7 @@ def tables_of(study: Study) -> dict[str, Table]:
         **{f"by {name}": _by(study, name) for r in study.results for name in r.by},
         "open set": _open_set(study),
         "separation": _separation(study),
+        "masks": _masks(study),
         "fusers": _fusers(study),
         "files": _files(study),
     }
@@ -168,6 +172,25 @@ def _separation(study: Study) -> Table:
     return _table(f"Separation, identification and the pairs tested{_over_splits(study)}.", rows)
 
 
+def _masks(study: Study) -> Table:
+    rows = [
+        {
+            "Segmenter": name,
+            "IoU": f"{found['iou']:.4f}",
+            "NICE E1 %": f"{100 * found['nice1']:.3f}",
+            "NICE E2 %": f"{100 * found['nice2']:.3f}",
+            "Failed %": f"{100 * found['failure_rate']:.2f}",
+            "Images": f"{found['images']:,}",
+        }
+        for name, found in study.segmentation.items()
+    ]
+    return _table(
+        "Each segmenter's mask, limited to the ring between its boundaries, against the true one: "
+        "means over the images that have one. An image that failed counts as an empty mask.",
+        rows,
+    )
+
+
 def _fusers(study: Study) -> Table:
     rows = [
         {
@@ -218,19 +241,24 @@ def as_latex(tables: Iterable[Table], notes: Sequence[str]) -> str:
     """The tables in LaTeX, followed by the notes that qualify their figures."""
     items = [rf"\item {note.translate(_LATEX)}" for note in notes]
     listed = [r"\paragraph{Notes on these tables}", r"\begin{itemize}", *items, "\\end{itemize}\n"]
-    return "\n".join([*map(_latex_table, tables), *listed * bool(notes)])
+    pages = [
+        Table(
+            "Continued." if at else table.caption, table.header, table.rows[at : at + _ROWS_A_PAGE]
+        )
+        for table in tables
+        for at in range(0, len(table.rows), _ROWS_A_PAGE)
+    ]
+    return "\n".join([*map(_latex_table, pages), *listed * bool(notes)])
 
 
 def _latex_table(table: Table) -> str:
     """The table as a LaTeX environment, for the booktabs package."""
-    header, *rows = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-        for row in (table.header, *table.rows)
-    )
+    header = " & ".join(map(_stacked, table.header)) + r" \\"
+    rows = [" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in table.rows]
     return "\n".join(
         [
             r"\begin{table}",
-            r"\centering\footnotesize",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{table.caption.translate(_LATEX)}}}",
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
@@ -238,6 +266,13 @@ def _latex_table(table: Table) -> str:
             "\\end{table}\n",
         ]
     )
+
+
+def _stacked(heading: str) -> str:
+    """A column's heading in short lines, so that the table fits a page."""
+    lines = textwrap.wrap(heading.replace(" %", "\0%"), _HEADING_WIDTH, break_long_words=False)
+    text = r"\\".join(line.translate(_LATEX) for line in lines)
+    return rf"\shortstack[r]{{{text}}}" if len(lines) > 1 else text
 
 
 def as_csv(study: Study) -> str:
