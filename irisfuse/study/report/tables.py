@@ -240,6 +240,7 @@ def _over_splits(study: Study) -> str:
 def as_latex(tables: Iterable[Table], notes: Sequence[str]) -> str:
     """The tables in LaTeX, followed by the notes that qualify their figures."""
     items = [rf"\item {note.translate(_LATEX)}" for note in notes]
+    items = [item.replace("--", "-{}-") for item in items]  # An option's hyphens are not a dash.
     listed = [r"\paragraph{Notes on these tables}", r"\begin{itemize}", *items, "\\end{itemize}\n"]
     pages = [
         Table(
