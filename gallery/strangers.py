@@ -50,7 +50,9 @@ def pattern_notes(model: Model, probes: Probes, match: bool) -> list[str]:
     shown = list(chain(*probes.values()))
     inflation = model.inflation if match else model.inflation.towards(shown)
     lens = any(probe.doubts and probe.doubts.foreign.lens > SUSPECT_LENS for probe in shown)
-    return [ADVICE] * (inflation.proven > 1) + [LENS_ADVICE] * (lens and not match)
+    if lens and not match:
+        return [LENS_ADVICE] + [ADVICE] * (model.inflation.proven > 1)
+    return [ADVICE] * (inflation.proven > 1)
 
 
 def _sound_templates(store: Store, keys: list[int]) -> list[StoredTemplate]:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from irisfuse.core.quality.foreign import SUSPECT_LENS
 from irisfuse.core.template import Template
 from irisfuse.core.values import Bools, Floats
 
@@ -33,6 +34,7 @@ ADVICE = (
 _NEAR = (2, 3)
 _OUTRIGHT = 6
 _OVERLAID = 0.1
+_ENOUGH_PAIRS = 45
 _MOST_SUSPECTED = 3  # most owners still get in
 _FEWEST_PAIRS = 3
 _FALSE_ALARM_RATE = 1e-5
@@ -46,11 +48,17 @@ class Inflation(NamedTuple):
     """Above 1 only if luck can't explain the high pairs, which takes several of them."""
     suspected: float = 1.0
     """What the highest pairs suggest, however few they are."""
+    pairs: int = 0
+    """How many pairs of strangers were compared."""
 
     def towards(self, probes: Iterable[Template]) -> "Inflation":
         """What to go by for these probes. A suspicion counts more if they seem overlaid too."""
-        overlaid = any(probe.doubts and sum(probe.doubts.foreign) > _OVERLAID for probe in probes)
+        shares = [probe.doubts.foreign for probe in probes if probe.doubts]
+        overlaid = any(sum(foreign) > _OVERLAID for foreign in shares)
         factor = min(self.suspected if overlaid else self.suspected - 1, _MOST_SUSPECTED)
+        # So few pairs can't show that the lens which a probe seems to wear is rare here.
+        if self.pairs < _ENOUGH_PAIRS and any(foreign.lens > SUSPECT_LENS for foreign in shares):
+            factor = _MOST_SUSPECTED
         return self._replace(proven=max(self.proven, factor))
 
 
@@ -78,7 +86,8 @@ def inflation_of(cohorts: Sequence[Floats], chance: float) -> Inflation:
     ranks = np.flatnonzero(~twins[order])[: max(int(_HIGHEST_SHARE * len(order)), _FEWEST_HIGHEST)]
     due = np.maximum(np.log10(len(order) / (ranks + 1)), 1)
     factor = float(np.max(evidence[order[ranks]] / due, initial=1.0))
-    return Inflation(factor if _contradicts_calibration(evidence[~twins], chance) else 1.0, factor)
+    proven = _contradicts_calibration(evidence[~twins], chance)
+    return Inflation(factor if proven else 1.0, factor, len(evidence))
 
 
 def _pairs(evidence: Floats) -> tuple[Floats, Bools]:

@@ -22,7 +22,7 @@ VIEW, VIEW_RADIUS = 128, 48
 
 LENS_ADVICE = "The iris seems to lie under a patterned contact lens. If so, take the lens out."
 SUSPECT_LENS = 0.4
-"""From this share on, a person who does not match is given that advice."""
+"""From this share on, an iris seems to lie under a lens."""
 
 _ROWS, _COLUMNS = 8, 64
 _HIDDEN = 0.6

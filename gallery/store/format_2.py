@@ -54,7 +54,7 @@ _TABLES = (
     "CREATE INDEX {}.duplicates_by_earlier ON duplicates (earlier)",
     """CREATE TABLE {}.inflation (
         state INTEGER NOT NULL, proven REAL NOT NULL, suspected REAL NOT NULL,
-        checksum INTEGER NOT NULL
+        pairs INTEGER NOT NULL, checksum INTEGER NOT NULL
     )""",
     """CREATE TABLE {}.removed (
         id INTEGER PRIMARY KEY, marks BLOB NOT NULL, checksum INTEGER NOT NULL

@@ -29,7 +29,7 @@ class InflationTable:
             return
         self._db.execute("DELETE FROM inflation")
         row = sealed(_state(stamps), *inflation)
-        self._db.execute("INSERT INTO inflation VALUES (?, ?, ?, ?)", row)
+        self._db.execute("INSERT INTO inflation VALUES (?, ?, ?, ?, ?)", row)
 
 
 def _state(stamps: Stamps) -> int:

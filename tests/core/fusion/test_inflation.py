@@ -50,5 +50,11 @@ def test_a_cohort_has_the_newest_eyes_and_some_of_all_others():
 def test_one_high_pair_counts_most_against_a_probe_that_seems_overlaid_too():
     found = inflation_of([np.array([[0, 0], [3.0, 0]])], 1 / 7)
     clean, grainy = (Template({}, Doubts({}, Foreign(camera=share))) for share in (0.03, 0.2))
-    assert found == Inflation(proven=1, suspected=3) and found.towards([clean]).proven == 2
+    assert found == Inflation(proven=1, suspected=3, pairs=1) and found.towards([clean]).proven == 2
     assert found.towards([clean, grainy]).proven == 3
+
+
+def test_a_probe_that_seems_to_wear_a_lens_needs_more_where_strangers_are_few():
+    wearer = Template({}, Doubts({}, Foreign(lens=0.6)))
+    few, many = (inflation_of([strangers(eyes) / 3], 1 / 7) for eyes in (2, 20))
+    assert (few.towards([wearer]).proven, many.towards([wearer]).proven) == (3, 1)
