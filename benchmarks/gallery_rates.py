@@ -155,7 +155,7 @@ def identification(folder: Path) -> None:
         margins = []
         for owner, images in eyes:
             with suppress(UnusableImageError):
-                found = gallery.identify(images[-1], top=3)
+                found = gallery.identify(images[-1], top=5)
                 strangers = [
                     c for c in found.candidates if c.subject != owner
                     and {owner, c.subject} not in twins
