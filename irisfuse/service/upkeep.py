@@ -22,7 +22,7 @@ class Strict(BaseModel, extra="forbid"):
     """Parameters among which a misspelt one is an error: left out, it could erase too much."""
 
 
-class Part(Strict):
+class WhatToErase(Strict):
     """What to erase of a subject. By default, all."""
 
     unit: Unit | None = None
@@ -86,7 +86,7 @@ async def show(subject: str, call: Caller) -> dict[str, Any]:
 
 @router.delete("/subjects/{subject:path}")
 async def remove(
-    subject: str, part: Annotated[Part, Query()], request: Request, call: Caller
+    subject: str, part: Annotated[WhatToErase, Query()], request: Request, call: Caller
 ) -> Removal:
     """Erase a subject, an eye or a sample for good."""
     await _refuse_body(request)

@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -15,7 +14,6 @@ from irisfuse import (
     InputError,
     UpgradeError,
     read_image,
-    render_sample,
 )
 from irisfuse.gallery.enrolment.crops import pixels_of
 from irisfuse.gallery.store import Store
@@ -132,9 +130,8 @@ def test_a_call_that_spans_an_upgrade_decides_nothing(keeping, other_model):
 def test_a_released_gallery_moves_by_its_images_and_then_keeps_them(tmp_path, run):
     old = Path(__file__).parents[1] / "formats/1"
     gallery = Gallery(shutil.copy(old / "gallery.db", tmp_path))
-    for number, unit in enumerate(["left", "right"]):
-        image = np.asarray(render_sample(1, unit, 1, 0.2).image)
-        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    for image in old.glob("enrolled-*.png"):  # another OpenCV would render them a little otherwise
+        shutil.copy(image, tmp_path)
     at = "--gallery", gallery.path
     assert run("gallery", "set", "--keep-images", *at).exit_code == 0
     assert "Erased 007" in run("gallery", "upgrade", "--images", tmp_path, "--drop", *at).stdout
