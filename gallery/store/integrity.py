@@ -23,7 +23,7 @@ from irisfuse.core.values import UNITS
 from irisfuse.core.writing import is_gallery
 from irisfuse.gallery.store import connection, migrations
 from irisfuse.gallery.store.access import Access
-from irisfuse.gallery.store.checksums import wrapped
+from irisfuse.gallery.store.checksums import CorruptionError, wrapped
 from irisfuse.gallery.store.connection import Connection
 from irisfuse.gallery.store.store import Store, existing
 from irisfuse.gallery.store.tables.blocks import SPAN_SAMPLES
@@ -173,6 +173,9 @@ def _check_subjects(store: Store, problems: list[str]) -> tuple[int, int]:
         subject = None
         with _noting(problems, f"subject number {key}: "):
             subject = store.subjects.with_key(key)
+            # Each way in reads other columns from an index, which can hide damage to the row.
+            if subject and store.subjects.find(subject.name) != subject:
+                raise CorruptionError("the id doesn't lead to its subject")
         with _noting(problems, f"{subject.name!r}: " if subject else ""):
             for sample in store.samples.of(subject):
                 total = totals[sample.id // SPAN_SAMPLES]

@@ -206,3 +206,13 @@ def test_check_sees_damage_to_a_table_of_sqlites_own_that_would_stop_the_migrati
     flip(old, b"sqlite_sequence(name", 19, 2)
     with pytest.raises(DamageError):
         old.check()
+
+
+def test_check_finds_damage_that_an_index_hides_from_a_listing(old):
+    old.subjects()
+    ((bucket,),) = sql(old, "SELECT bucket FROM names WHERE name = 'ann'")
+    # In the row's header, the type that stands for the key 1 becomes one that SQLite reserves.
+    flip(old, b"\x13\x04" + bucket.to_bytes(2) + b"ann", -2, 1)
+    with pytest.raises(DamageError):
+        old.verify("ann", *ANN)
+    assert old.check().code == "damaged"
